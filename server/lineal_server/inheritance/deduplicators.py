@@ -89,8 +89,7 @@ def _anchors(texts: Sequence[str]) -> dict[int, str]:
     for index, text in enumerate(texts):
         if len(stripped := text.strip()) >= SHORTEST_CONTAINED:
             # The first and the last line may be parts of longer ones.
-            inner = filter(None, stripped.split("\n")[1:-1])
-            rarest = min(inner, key=counts.__getitem__, default="")
-            if not rarest or counts[rarest] > 1:
-                anchors[index] = rarest
+            inner = [line for line in stripped.split("\n")[1:-1] if line]
+            if 1 not in map(counts.__getitem__, inner):
+                anchors[index] = min(inner, key=counts.__getitem__, default="")
     return anchors

@@ -1,8 +1,7 @@
 """What has been read out of a text. It is worked out when first asked for, and cached by content."""
 
 import re
-from collections.abc import Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Mapping
 
 from lineal_server import limits
 from lineal_server.inheritance.cache import Cache, lazy
@@ -13,10 +12,8 @@ from lineal_server.text.words import word_counts, words
 
 CACHED_CHARS = 24 * limits.MIB
 """About five million tokens of source."""
-WORTH_A_THREAD_CHARS = 100_000
 
 _COLOUR = re.compile(r"\x1b\[[\d;]{0,20}m")
-_reader = ThreadPoolExecutor(1, "lineal-outline")
 _documents: Cache[tuple[str, str], "Document"] = Cache(CACHED_CHARS)
 
 
@@ -33,8 +30,7 @@ class Document:
 
     @lazy
     def word_counts(self) -> Mapping[str, int]:
-        # A plain dict of strings and numbers is one that the garbage collector never has to visit.
-        return dict(word_counts(self.text))
+        return word_counts(self.text)
 
     @lazy
     def mentions(self) -> Mapping[str, tuple[int, ...]]:
@@ -61,13 +57,6 @@ def _plain(content: str) -> str:
     """Without a byte order mark or a terminal's colours, and with lines that end in a line feed."""
     text = content.removeprefix("\ufeff").replace("\r\n" if "\n" in content else "\r", "\n")
     return _COLOUR.sub("", text) if "\x1b[" in text else text
-
-
-def read_ahead(documents: Sequence[Document]) -> None:
-    """Outline them on a second thread too, from the far end. Parsing releases the GIL."""
-    unread = [each for each in documents if "outline" not in vars(each)]
-    if sum(len(each.text) for each in unread) > WORTH_A_THREAD_CHARS:
-        _reader.submit(lambda: [each.outline for each in reversed(unread)])
 
 
 def document_of(uri: str, content: str) -> Document:

@@ -15,8 +15,8 @@ _UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\u
 _NAME = re.compile(rf"[\w{_MARKS}]+")
 _ASCII_PART = re.compile(r"[A-Z]{2,}+s(?![a-z])|[A-Z]+(?![a-z])|[A-Z]?[a-z]+|[0-9]+")
 _RUN = re.compile(rf"([{_UNSPACED}]+)|([^_{_UNSPACED}]+)")
-_TO_SPACES = {code: " " for code in range(128) if not _NAME.match(chr(code))}
 _SUFFIXES = ("ation", "ing", "ies", "ied", "ion", "ers", "ed", "er", "es", "s", "e", "y")
+_STEM = re.compile(rf"(.{{3,}}?)(?:{'|'.join(_SUFFIXES)})")
 _STOP_WORDS = frozenset(
     re.findall(
         r"\w+",
@@ -26,9 +26,23 @@ _STOP_WORDS = frozenset(
 )
 
 
+def spacing_all_but(kept: str) -> bytes:
+    """A table for `runs`. It also keeps all that is not ASCII."""
+    return bytes(code if code > 127 or re.match(kept, chr(code)) else 32 for code in range(256))
+
+
+def runs(text: str, table: bytes) -> list[str]:
+    """Several times faster than a regular expression."""
+    return text.encode(errors="replace").translate(table).decode().split()
+
+
+_NAMES_ONLY = spacing_all_but(r"\w")
+_WORDS_ONLY = spacing_all_but(r"[^\W_]")
+
+
 def names(text: str) -> list[str]:
     """The runs of letters, digits and underscores, as they are written."""
-    return text.translate(_TO_SPACES).split() if text.isascii() else _NAME.findall(text)
+    return runs(text, _NAMES_ONLY) if text.isascii() else _NAME.findall(text)
 
 
 def words(text: str) -> list[str]:
@@ -37,17 +51,17 @@ def words(text: str) -> list[str]:
     `parseHTTPHeaders` gives the same as "parsing http header". A script without spaces gives each
     pair of neighbouring characters.
     """
-    return [word for name in names(text) for word in split(name)]
+    return [word for run in runs(text, _WORDS_ONLY) for word in split(run)]
 
 
-def word_counts(text: str) -> Counter[str]:
+def word_counts(text: str) -> dict[str, int]:
     """The same as `Counter(words(text))`, and faster on a long text."""
     found: Counter[str] = Counter()
     for block in blocks(text):
-        found.update(names(block))
-    counts: Counter[str] = Counter()
-    for name, count in found.items():
-        for word in split(name):
+        found.update(runs(block, _WORDS_ONLY))
+    counts: dict[str, int] = {}
+    for run, count in found.items():
+        for word in _cached_split(run) if len(run) <= LONGEST_CACHED_NAME else _split(run):
             counts[word] = counts.get(word, 0) + count
     return counts
 
@@ -69,13 +83,17 @@ def split(name: str) -> tuple[str, ...]:
 
 
 def _split(name: str) -> tuple[str, ...]:
-    parts: list[str] = []
-    for unspaced, spaced in [("", name)] if name.isascii() else _RUN.findall(name):
-        if unspaced:
-            parts += (unspaced[at : at + 2] for at in range(max(len(unspaced) - 1, 1)))
-        else:
-            parts += _ASCII_PART.findall(spaced) if spaced.isascii() else [spaced]
-    return tuple(_stem(word) for word in map(str.casefold, parts) if word not in _STOP_WORDS)
+    parts = _ASCII_PART.findall(name) if name.isascii() else _parts_in_any_script(name)
+    return tuple([_stem(word) for word in map(str.casefold, parts) if word not in _STOP_WORDS])
+
+
+def _parts_in_any_script(text: str) -> Iterator[str]:
+    for name in _NAME.findall(text):
+        for unspaced, spaced in _RUN.findall(name):
+            if unspaced:
+                yield from (unspaced[at : at + 2] for at in range(max(len(unspaced) - 1, 1)))
+            else:
+                yield from _ASCII_PART.findall(spaced) if spaced.isascii() else [spaced]
 
 
 _cached_split = lru_cache(100_000)(_split)
@@ -85,8 +103,6 @@ def _stem(word: str) -> str:
     if not word.endswith(_SUFFIXES) or word.endswith(("ss", "us")):
         return word
     word = word[:-1] if word.endswith(("ions", "ings")) else word
-    for suffix in _SUFFIXES:
-        if word.endswith(suffix) and len(word) - len(suffix) >= 3:
-            stem = word.removesuffix(suffix)
-            return stem.removesuffix("at") if len(stem) > 5 else stem
-    return word
+    if (found := _STEM.fullmatch(word)) is None:
+        return word
+    return found[1].removesuffix("at") if len(found[1]) > 5 else found[1]

@@ -2,17 +2,23 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from itertools import accumulate
+from itertools import accumulate, repeat
+from operator import add
 
 from tree_sitter import Node
 
+from lineal_server import limits
 from lineal_server.inheritance.outlines import recovery
+from lineal_server.inheritance.outlines.bodies import MARK, without_bodies
 from lineal_server.inheritance.outlines.languages import Language
 from lineal_server.inheritance.outlines.outline import GAP, TOP, Entry, Kind
 from lineal_server.inheritance.outlines.parsing import parse
 from lineal_server.inheritance.outlines.passages import clipped, passages
 from lineal_server.inheritance.outlines.signatures import one_line, summary_of
 
+LONGEST_PARSED = 5 * limits.MIB
+"""A syntax tree takes many times the memory of its source."""
+MINIFIED_LINE_BYTES = 1000
 DEEPEST_NESTING = 24
 HEADER_CHARS = 1500
 ALIAS_CHARS = 240
@@ -36,23 +42,29 @@ _GENERICS = re.compile(r"[<\[].*", re.DOTALL)
 
 def outline_code(text: str, language: Language) -> list[Entry]:
     source = text.encode(errors="replace")
-    if (root := parse(source, language)) is None:
+    is_minified = len(source) > MINIFIED_LINE_BYTES * (source.count(b"\n") + 1)
+    if is_minified or len(source) > LONGEST_PARSED:
         return []
-    reader = _Reader(text, source, language)
-    reader.read(root, TOP, 0)
-    entries = (
-        recovery.recovered(reader.entries, text, language) if root.has_error else reader.entries
-    )
-    return _with_passages(entries, text)
+    for parsed in dict.fromkeys([without_bodies(source, language), source]):
+        if root := parse(parsed, language):
+            reader = _Reader(text, parsed, language)
+            reader.read(root, TOP, 0)
+            if parsed == source or reader.blanks == parsed.count(MARK):
+                found = reader.entries
+                found = recovery.recovered(found, text, language) if root.has_error else found
+                return _with_passages(found, text)
+    return []
 
 
 class _Reader:
     def __init__(self, text: str, source: bytes, language: Language) -> None:
         self.entries: list[Entry] = []
+        self.blanks = 0
+        """How many blanked bodies have turned out to be those of functions."""
         self._text = text
         self._source = source
         self._language = language
-        self._line_starts = [0, *accumulate(len(line) + 1 for line in text.split("\n"))]
+        self._line_starts = [0, *accumulate(map(add, map(len, text.split("\n")), repeat(1)))]
 
     def read(
         self, holder: Node, parent: int, nesting: int, prefix: str = "", outer: Sequence[Node] = ()
@@ -107,15 +119,15 @@ class _Reader:
         elif kind == Kind.VALUE and parent != TOP:
             kind = Kind.FIELD
 
-        first_row, comments = _lead(node, leading)
-        starts = self._line_starts
+        row, starts = node.start_point.row, self._line_starts
+        first_row, comments = _lead(row, leading)
         self.entries.append(
             Entry(
                 kind,
                 name,
                 starts[first_row],
                 min(starts[_last_row(node) + 1], len(self._text)),
-                starts[node.start_point.row],
+                starts[row],
                 self._signature(node, body, kind, prefix),
                 parent,
                 self._summary(body, comments),
@@ -124,6 +136,8 @@ class _Reader:
         )
         if kind == Kind.TYPE and body is not None:
             self.read(body, len(self.entries) - 1, nesting + 1, outer=_comments_before(body, node))
+        elif body is not None:
+            self.blanks += self._source.count(MARK, body.start_byte, body.end_byte)
 
     def _name(self, node: Node) -> tuple[str, str, bool]:
         """Its name, the type that it names as its owner, and whether it is declared as a function."""
@@ -158,8 +172,9 @@ class _Reader:
         if end - node.start_byte > 4 * most:
             header += f" {GAP}"
         elif body is not None and node.type == "type_definition":
-            header += f" {GAP} {self._between(body.end_byte, node.end_byte, VALUE_CHARS)}"
-        return clipped(" ".join(header.split()).rstrip(";"), most)
+            alias = self._between(body.end_byte, node.end_byte, VALUE_CHARS)
+            header = " ".join([header, GAP, *alias.split()])
+        return clipped(header.rstrip(";"), most)
 
     def _summary(self, body: Node | None, comments: Sequence[Node]) -> str:
         if self._language.docstrings and body is not None and body.named_child_count:
@@ -208,9 +223,9 @@ def _comments_before(body: Node, definition: Node) -> list[Node]:
     ]
 
 
-def _lead(node: Node, leading: Sequence[Node]) -> tuple[int, list[Node]]:
+def _lead(row: int, leading: Sequence[Node]) -> tuple[int, list[Node]]:
     """The first row of a definition with all that stands right above it, and those comments."""
-    row, comments = node.start_point.row, []
+    comments = []
     for above in reversed(leading):
         if _last_row(above) < row - 1:
             break
@@ -231,10 +246,11 @@ def _with_passages(definitions: Sequence[Entry], text: str) -> list[Entry]:
     moved, covered = {TOP: TOP}, 0
     for index, entry in enumerate(definitions):
         if entry.parent == TOP:
-            entries += _between(text, covered, entry.start)
+            if text[covered : entry.start].strip():
+                entries += _between(text, covered, entry.start)
             covered = max(covered, entry.end)
         moved[index] = len(entries)
-        entries.append(entry if entry.parent == TOP else entry._replace(parent=moved[entry.parent]))
+        entries.append(entry.under(moved[entry.parent]))
     return [*entries, *_between(text, covered, len(text))]
 
 

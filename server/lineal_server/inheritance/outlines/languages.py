@@ -40,7 +40,7 @@ def _nodes(listed: str) -> frozenset[str]:
 
 
 def _literals(comment: str, *strings: str) -> re.Pattern[str]:
-    return re.compile("|".join([comment, *strings]))
+    return re.compile(f"({'|'.join([comment, *strings])})")
 
 
 # Each alternative also ends where its text does, so that an unclosed one is read only once.

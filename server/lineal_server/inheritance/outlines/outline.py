@@ -1,8 +1,9 @@
 """An outline: the definitions, sections and passages of a text, as a tree."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator, Sequence
 from enum import IntEnum
 from itertools import repeat
+from operator import attrgetter
 from typing import TYPE_CHECKING, Final, NamedTuple
 
 if TYPE_CHECKING:
@@ -50,16 +51,19 @@ class Entry(NamedTuple):
     repeats: int = 1
     """How many like lines of a log it stands for."""
 
+    def under(self, parent: int) -> "Entry":
+        return self if parent == self.parent else Entry(*self[:6], parent, *self[7:])
+
 
 class Outline:
     """Entries in the order in which they are shown. Each comes after its parent."""
 
-    def __init__(self, entries: Iterable[Entry], language: "Language | None" = None) -> None:
+    def __init__(self, entries: Sequence[Entry], language: "Language | None" = None) -> None:
         # The garbage collector stops visiting a plain tuple, and would visit every named one.
         self._rows = tuple(map(tuple, entries))
         self.language = language
-        self.names: tuple[str, ...] = tuple(entry.name for entry in self)
-        self.parents: tuple[int, ...] = tuple(entry.parent for entry in self)
+        self.names: tuple[str, ...] = tuple(map(attrgetter("name"), entries))
+        self.parents: tuple[int, ...] = tuple(map(attrgetter("parent"), entries))
 
     @property
     def is_code(self) -> bool:

@@ -10,7 +10,7 @@ SIGNATURE_CHARS = 120
 OPENING_WEIGHT = 0.3
 """A text's start mostly says what it is."""
 
-_SENTENCE_END = re.compile(r"(?<!\be\.g)(?<!\bi\.e)[.!?](?=\s)|[。！？]")
+_SENTENCE_END = re.compile(r"[.!?。！？](?:(?<![.!?])|(?<!\be\.g.)(?<!\bi\.e.)(?=\s))")
 _BLANK_LINES = re.compile(r"(?:[ \t]*+\n){1,1000}+")
 
 

@@ -2,12 +2,13 @@
 
 import re
 from collections.abc import Iterator
+from itertools import pairwise
 from typing import NamedTuple
 
 from lineal_server.inheritance.outlines.languages import Language
-from lineal_server.text.words import blocks, names
+from lineal_server.text.words import blocks, names, runs, spacing_all_but
 
-_CHAIN = re.compile(r"[\w$.]+")
+_CHAINS_ONLY = spacing_all_but(r"[\w$.]")
 _SUFFIX = re.compile(r"\.(?:[cm]?[jt]sx?|h|hh|hpp|hxx|rb)$")
 
 
@@ -22,28 +23,25 @@ class References(NamedTuple):
 
 def references_in(text: str, language: Language) -> References:
     chains: dict[str, None] = {}
-    for block in blocks("".join(_code(text, language))):
+    for block in blocks(_code(text, language)):
         dotted = block.replace("...", " ").replace("->", ".").replace("::", ".")
-        chains |= dict.fromkeys(_CHAIN.findall(dotted))
-    bare: dict[str, None] = {}
-    qualified: dict[tuple[str, str], None] = {}
-    for chain in chains:
-        first, *rest = chain.split(".")
-        bare[first] = None
-        for pair in zip([first, *rest], rest, strict=False):
-            qualified[pair] = None
-    return References(tuple(bare), tuple(qualified), tuple(dict.fromkeys(_imports(text, language))))
+        chains |= dict.fromkeys(runs(dotted, _CHAINS_ONLY))
+    links = [chain.split(".") for chain in chains]
+    return References(
+        tuple({each[0]: None for each in links}),
+        tuple({pair: None for each in links if len(each) > 1 for pair in pairwise(each)}),
+        tuple(dict.fromkeys(_imports(text, language))),
+    )
 
 
-def _code(text: str, language: Language) -> Iterator[str]:
+def _code(text: str, language: Language) -> str:
     """The text without its comments and strings, apart from strings that interpolate."""
-    done = 0
-    for literal in language.literals.finditer(text):
-        start, end = literal.span()
-        if text[start] in "#/" or "{" not in literal[0] or "\n" in literal[0]:
-            yield text[done:start] + " "
-            done = end
-    yield text[done:]
+    pieces = language.literals.split(text)
+    pieces[1::2] = [
+        each if "{" in each and each[0] not in "#/" and "\n" not in each else " "
+        for each in pieces[1::2]
+    ]
+    return "".join(pieces)
 
 
 def _imports(text: str, language: Language) -> Iterator[str]:

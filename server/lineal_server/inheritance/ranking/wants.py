@@ -5,7 +5,6 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from heapq import nlargest
 
-from lineal_server.inheritance.document import read_ahead
 from lineal_server.inheritance.fragment import Fragment, Origin
 from lineal_server.inheritance.outlines.outline import GAP, TOP, Depth, Entry, Kind
 from lineal_server.inheritance.outlines.passages import PASSAGE_CHARS
@@ -89,7 +88,6 @@ class _Wants:
         """The value per token at which needs alone fill the budget."""
         self._budget = task.budget
         self._taste = TASTES[task.heir.view]
-        read_ahead([each.document for each in fragments])
         self._focus = Focus(fragments, task.heir)
         relevance = self._focus.relevance
         self._nearest = sorted(self.fragments.values(), key=lambda each: -relevance[each.uri])
