@@ -2,7 +2,7 @@ import pytest
 
 from lineal_server.text.bm25 import Bm25
 from lineal_server.text.credentials import MASK, mask
-from lineal_server.text.words import word_counts, words
+from lineal_server.text.words import WordCounts, words
 
 RANDOM = "q7Zr" * 10
 PEM_LINE = "MIIEvQIB" * 8
@@ -81,5 +81,5 @@ def test_scripts_without_spaces_match_by_pairs_and_marks_stay_in_their_words():
 
 def test_bm25_prefers_rare_words_and_short_documents():
     texts = "cache miss", "cache miss " + "filler " * 30, "cache hit", "nothing"
-    scores = Bm25([word_counts(text) for text in texts]).scores(words("cache misses"))
+    scores = Bm25([WordCounts(text) for text in texts]).scores(words("cache misses"))
     assert scores[0] > max(scores[1:]) and scores[2] > scores[3] == 0

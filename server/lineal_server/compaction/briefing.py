@@ -22,7 +22,7 @@ from lineal_server.compaction.view import read_stored
 from lineal_server.models.tokens import Tokenizer
 from lineal_server.text.bm25 import Bm25
 from lineal_server.text.credentials import mask
-from lineal_server.text.words import word_counts, words
+from lineal_server.text.words import WordCounts, words
 
 USER_HEADING, LEARNED_HEADING = "The user said:\n", "The parent learned:\n"
 USER_SHARE = 0.5
@@ -89,8 +89,8 @@ class Briefer:
                 said[sentence] = min(index, said.pop(sentence, index))
             self._sources += _sources(entry)
         self._said = list(said.items())
-        self._said_index = Bm25([word_counts(sentence) for sentence in said])
-        self._source_index = Bm25([word_counts(f"{title} {text}") for title, text in self._sources])
+        self._said_index = Bm25([WordCounts(sentence) for sentence in said])
+        self._source_index = Bm25([WordCounts(f"{title} {text}") for title, text in self._sources])
 
     def brief(self, goal: str, tokens: int, tokenizer: Tokenizer) -> str:
         """At most `tokens` tokens. It leaves room unused before it adds what has no bearing."""
@@ -130,7 +130,7 @@ class Briefer:
             for position, text in enumerate(passages(self._sources[i][1]))
             if len(text) >= SHORTEST_FINDING
         }
-        matches = Bm25([word_counts(text) for text in lines]).scores(query)
+        matches = Bm25([WordCounts(text) for text in lines]).scores(query)
         ranked = [
             (
                 match

@@ -20,7 +20,7 @@ from lineal_server.fields import Page, PageRequest, check_range, check_text
 from lineal_server.limits import MIB
 from lineal_server.scopes.values import LARGEST
 from lineal_server.text.bm25 import Bm25
-from lineal_server.text.words import word_counts, words
+from lineal_server.text.words import WordCounts, words
 from lineal_server.transactions import Database
 
 PAGE_CHARS = 4 * MIB
@@ -114,6 +114,6 @@ def _search(originals: Sequence[Original], query: str, page: PageRequest) -> Pag
 def _ranked(texts: Sequence[str], query: str) -> list[int]:
     """The indexes of the texts that match. Those that hold the query as it stands come first."""
     phrase = query.strip().casefold()
-    scores = Bm25([word_counts(text) for text in texts]).scores(words(query))
+    scores = Bm25([WordCounts(text) for text in texts]).scores(words(query))
     ranks = [(phrase in text.casefold(), scores[i], i) for i, text in enumerate(texts)]
     return [index for exact, score, index in sorted(ranks, reverse=True) if exact or score]

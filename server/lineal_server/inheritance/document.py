@@ -8,7 +8,7 @@ from lineal_server.inheritance.cache import Cache, lazy
 from lineal_server.inheritance.outlines import formats
 from lineal_server.inheritance.outlines.outline import GAP, Kind, Outline
 from lineal_server.inheritance.outlines.references import References, references_in
-from lineal_server.text.words import word_counts, words
+from lineal_server.text.words import WordCounts, words
 
 CACHED_CHARS = 24 * limits.MIB
 """About five million tokens of source."""
@@ -29,8 +29,8 @@ class Document:
         return formats.outline_of(self._suffix, self.text)
 
     @lazy
-    def word_counts(self) -> Mapping[str, int]:
-        return word_counts(self.text)
+    def word_counts(self) -> WordCounts:
+        return WordCounts(self.text)
 
     @lazy
     def mentions(self) -> Mapping[str, tuple[int, ...]]:

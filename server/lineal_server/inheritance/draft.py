@@ -103,7 +103,7 @@ class Draft:
         start = _start_of(whole := sketch.piece(index, Depth.FULL), room, self._tokenizer)
         if "\n" not in start and not _starts_long(whole):
             return False
-        is_bare = index not in spent and not sketch.outline.names[index]
+        is_bare = index not in spent and not sketch.outline[index].name
         least = "" if is_bare else sketch.piece(index, Depth.SUMMARY)
         if _inside(part, index) or len(start) <= len(least):
             return False
@@ -175,7 +175,7 @@ def _heading_price(text: str, tokenizer: Tokenizer) -> int:
 
 def _inside(part: _Part, index: int) -> list[int]:
     """The entries within this one that are shown."""
-    parents, end = part.sketch.outline.parents, index + 1
-    while end < len(parents) and parents[end] >= index:
+    outline, end = part.sketch.outline, index + 1
+    while end < len(outline) and outline[end].parent >= index:
         end += 1
     return [at for at in range(index + 1, end) if at in part.spent]

@@ -35,10 +35,15 @@ class Fragment:
         return document_of(self.uri, self.content)
 
     def masked(self) -> "Fragment":
+        return self._without_credentials or self
+
+    @lazy
+    def _without_credentials(self) -> "Fragment | None":
+        """None where it has none, since a fragment that held itself would be freed late."""
         uri = mask(self.uri) if "://" in self.uri else self.uri
         content, base = _mask(self.content), self.base and _mask(self.base)
-        if content is self.content and base is self.base and uri is self.uri:
-            return self
+        if (uri, content, base) == (self.uri, self.content, self.base):
+            return None
         return replace(self, uri=uri, content=content, base=base)
 
 

@@ -4,9 +4,10 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from pathlib import PurePosixPath
 from typing import NamedTuple
 
-from lineal_server import access, limits
+from lineal_server import access
 from lineal_server.inheritance.cache import Cache
 from lineal_server.inheritance.conversations import SourceConversation, conversation_of_root
+from lineal_server.inheritance.document import CACHED_CHARS
 from lineal_server.inheritance.fragment import Fragment, Origin, aside
 from lineal_server.inheritance.repositories import (
     ChangedFile,
@@ -18,7 +19,6 @@ RECENT_SUMMARIES = 12
 """How many of a plan's summaries a skeleton draws on, so that its cost does not grow with the tree."""
 
 _NOT_TEXT = "\0"
-_texts: Cache[str, str] = Cache(32 * limits.MIB)
 
 
 class _Source(NamedTuple):
@@ -27,6 +27,10 @@ class _Source(NamedTuple):
     origin: Origin
     written_at: float
     base_digest: str | None = None
+
+
+_loaded: Cache[tuple[str, _Source, bool], Fragment] = Cache(CACHED_CHARS)
+"""A fragment remembers what has been worked out about it, so each sibling gets the same one."""
 
 
 class Gathering:
@@ -85,26 +89,29 @@ class Gathering:
         return {uri: source for uri, source in sources.items() if source.digest}
 
     def _load(self, sources: Mapping[str, _Source], with_bases: bool) -> list[Fragment]:
-        digests = {source.digest for source in sources.values()}
-        if with_bases:
-            digests.update(source.base_digest for source in sources.values())
-        texts = self._read(filter(None, digests))
-        fragments = []
-        for uri, (digest, pinned, origin, _, base_digest) in sources.items():
-            text = texts[digest or ""]
-            if origin is not Origin.CHANGE:
-                fragments.append(Fragment(uri, text, pinned, origin))
-            elif _NOT_TEXT not in text:
-                base = texts.get(base_digest or "", "") if with_bases else None
-                fragments.append(Fragment(uri, text, pinned, origin, base))
-        return fragments
+        keys = [
+            (uri, source, with_bases and source.origin is Origin.CHANGE)
+            for uri, source in sources.items()
+        ]
+        cached = [_loaded.find(key) for key in keys]
+        missing = [key for key, fragment in zip(keys, cached, strict=True) if not fragment]
+        digests = {source.digest for _, source, _ in missing}
+        digests.update(source.base_digest for _, source, with_base in missing if with_base)
+        blobs = self._tx.blobs.get(filter(None, digests))
+        texts = {digest: content.decode(errors="replace") for digest, content in blobs.items()}
 
-    def _read(self, digests: Iterable[str]) -> dict[str, str]:
-        cached = {digest: _texts.find(digest) for digest in digests}
-        texts = {digest: text for digest, text in cached.items() if text is not None}
-        for digest, content in self._tx.blobs.get(cached.keys() - texts.keys()).items():
-            texts[digest] = _texts.keep(digest, content.decode(errors="replace"), len(content))
-        return texts
+        def load(uri: str, source: _Source, with_base: bool) -> Fragment:
+            text = texts[source.digest or ""]
+            base = texts.get(source.base_digest or "", "") if with_base else None
+            fragment = Fragment(uri, text, source.pinned, source.origin, base)
+            return _loaded.keep((uri, source, with_base), fragment, len(text) + len(base or ""))
+
+        fragments = (each or load(*key) for key, each in zip(keys, cached, strict=True))
+        return [each for each in fragments if not _is_binary_change(each)]
+
+
+def _is_binary_change(fragment: Fragment) -> bool:
+    return fragment.origin is Origin.CHANGE and _NOT_TEXT in fragment.content
 
 
 def _nearest(farthest_first: Iterable[StoredFragment]) -> dict[str, _Source]:

@@ -18,6 +18,7 @@ class Sketch:
         self.cut_short: dict[int, str] = {}
         """The start of each entry that is shown at full depth, but not to its end."""
         self._text = fragment.document.text
+        self._prices = fragment.document.prices
 
     def steps_to(self, index: int, depth: Depth) -> list[tuple[int, Depth]]:
         """What must be added to show an entry at a depth: it, and the entries around it."""
@@ -27,14 +28,14 @@ class Sketch:
                 return []
             if shown < Depth.SIGNATURE:
                 steps.append((at, Depth.SIGNATURE))
-        if depth is Depth.NAME and not self.outline.names[index]:
+        if depth is Depth.NAME and not self.outline[index].name:
             depth = Depth.SIGNATURE
         return [*steps, (index, depth)] if self.depths.get(index, 0) < depth else steps
 
     def price(self, index: int, depth: Depth, tokenizer: Tokenizer) -> int:
         if index in self.cut_short:
             return tokenizer.count(self.piece(index, depth))
-        prices, key = self.fragment.document.prices, (tokenizer.encoding, index, int(depth))
+        prices, key = self._prices, (tokenizer.encoding, index, depth)
         if key not in prices:
             prices[key] = tokenizer.count(self.piece(index, depth))
         return prices[key]
@@ -103,7 +104,7 @@ class Sketch:
             yield f"{GAP}\n"
 
     def _names(self, siblings: list[int]) -> Iterator[str]:
-        names = list(dict.fromkeys(self.outline.names[index] for index in siblings))
+        names = list(dict.fromkeys(self.outline[index].name for index in siblings))
         for at in range(0, len(names), NAMES_PER_LINE):
             indent = self._indent(siblings[0], self.outline[siblings[0]])
             yield f"{indent}{GAP} {', '.join(names[at : at + NAMES_PER_LINE])}\n"

@@ -17,7 +17,9 @@ class Tokenizer:
     encoding: str = ENCODINGS[0]
 
     def count(self, text: str) -> int:
-        return self.count_each([text])[0]
+        # Each `batch_count` first asks the system for its cores, which costs 15 short texts' time.
+        count: int = toktok.truncate(text, 0, self.encoding)[1]
+        return count
 
     def count_each(self, texts: Iterable[str]) -> list[int]:
         counts: list[int] = toktok.batch_count(texts, self.encoding, 1)

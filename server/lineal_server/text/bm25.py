@@ -1,7 +1,9 @@
 """Okapi BM25: how well each of many documents matches a query."""
 
 import math
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
+
+from lineal_server.text.words import WordCounts
 
 SATURATION = 1.2
 """k1: how soon a word's repeats stop counting."""
@@ -10,23 +12,29 @@ LENGTH_PENALTY = 0.75
 
 
 class Bm25:
-    def __init__(self, documents: Sequence[Mapping[str, int]]) -> None:
-        """Each document is the count of its words, as `words.word_counts` gives it."""
+    def __init__(self, documents: Sequence[WordCounts]) -> None:
         self._documents = documents
-        lengths = [sum(document.values()) for document in documents]
+        lengths = [document.length for document in documents]
         average = sum(lengths) / len(lengths) if any(lengths) else 1
         self._damping = [
             SATURATION * (1 - LENGTH_PENALTY + LENGTH_PENALTY * length / average)
             for length in lengths
         ]
 
-    def scores(self, query: Iterable[str]) -> list[float]:
-        """A score for each document, in order. It is 0 where no word matches."""
+    def holders(self, query: Iterable[str]) -> dict[str, list[int]]:
+        """The documents that have each word, for the words that any has."""
         wanted = set(query)
         holders: dict[str, list[int]] = {}
         for index, document in enumerate(self._documents):
             for word in document.keys() & wanted:
                 holders.setdefault(word, []).append(index)
+        return holders
+
+    def scores(self, query: Iterable[str]) -> list[float]:
+        """A score for each document, in order. It is 0 where no word matches."""
+        return self.scores_of(self.holders(query))
+
+    def scores_of(self, holders: dict[str, list[int]]) -> list[float]:
         scores = [0.0] * len(self._documents)
         # Sorted, because a sum of floats depends on its order.
         for word, indexes in sorted(holders.items()):

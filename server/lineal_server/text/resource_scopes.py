@@ -52,6 +52,16 @@ def covers(scopes: Iterable[str], path: str) -> bool:
     return any(_reaches(_names(scope), names, _matches) for scope in scopes)
 
 
+def covered(scopes: Iterable[str], paths: Sequence[str]) -> set[str]:
+    """Those of many paths that the scopes cover."""
+    found: set[str] = set()
+    for scope in map(_names, scopes):
+        # Most paths lack even a name that the scope spells out.
+        spelled = next((name for name in reversed(scope) if not _WILDCARD.search(name)), "")
+        found.update(p for p in paths if spelled in p and _reaches(scope, _names(p), _matches))
+    return found
+
+
 def contains(scopes: Iterable[str], inner: str) -> bool:
     """Whether all that `inner` covers is certainly covered by one of `scopes`."""
     names = _names(inner)

@@ -54,16 +54,19 @@ def words(text: str) -> list[str]:
     return [word for run in runs(text, _WORDS_ONLY) for word in split(run)]
 
 
-def word_counts(text: str) -> dict[str, int]:
+class WordCounts(dict[str, int]):
     """The same as `Counter(words(text))`, and faster on a long text."""
-    found: Counter[str] = Counter()
-    for block in blocks(text):
-        found.update(runs(block, _WORDS_ONLY))
-    counts: dict[str, int] = {}
-    for run, count in found.items():
-        for word in _cached_split(run) if len(run) <= LONGEST_CACHED_NAME else _split(run):
-            counts[word] = counts.get(word, 0) + count
-    return counts
+
+    def __init__(self, text: str) -> None:
+        found: Counter[str] = Counter()
+        for block in blocks(text):
+            found.update(runs(block, _WORDS_ONLY))
+        counts: dict[str, int] = {}
+        for run, count in found.items():
+            for word in _cached_split(run) if len(run) <= LONGEST_CACHED_NAME else _split(run):
+                counts[word] = counts.get(word, 0) + count
+        super().__init__(counts)
+        self.length = sum(counts.values())
 
 
 def blocks(text: str) -> Iterator[str]:

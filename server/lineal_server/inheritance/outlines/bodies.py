@@ -72,6 +72,7 @@ def _is_balanced(body: bytes) -> bool:
     """Where it is not, the indentation has misled, or a string holds a bracket."""
     braces = body.translate(_AS_BRACES, _NO_BRACKETS)
     for _ in range(DEEPEST_NESTING):
-        if not (braces := braces.replace(b"{}", b"")):
-            return True
-    return False
+        if b"{}" not in braces:
+            break
+        braces = braces.replace(b"{}", b"")
+    return not braces

@@ -1,10 +1,10 @@
 """An outline: the definitions, sections and passages of a text, as a tree."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable
 from enum import IntEnum
-from itertools import repeat
-from operator import attrgetter
-from typing import TYPE_CHECKING, Final, NamedTuple
+from typing import TYPE_CHECKING, Final, NamedTuple, Self
+
+from lineal_server.inheritance.cache import lazy
 
 if TYPE_CHECKING:
     from lineal_server.inheritance.outlines.languages import Language
@@ -21,7 +21,7 @@ class Depth(IntEnum):
 
 
 class Kind:
-    """Plain strings, for the same reason as an outline's plain tuples."""
+    """Plain strings: before Python 3.12, reading a member of an enum is slow."""
 
     TYPE: Final = "type"
     CONSTRUCTOR: Final = "constructor"
@@ -55,38 +55,33 @@ class Entry(NamedTuple):
         return self if parent == self.parent else Entry(*self[:6], parent, *self[7:])
 
 
-class Outline:
+class Outline(tuple[Entry, ...]):
     """Entries in the order in which they are shown. Each comes after its parent."""
 
-    def __init__(self, entries: Sequence[Entry], language: "Language | None" = None) -> None:
-        # The garbage collector stops visiting a plain tuple, and would visit every named one.
-        self._rows = tuple(map(tuple, entries))
-        self.language = language
-        self.names: tuple[str, ...] = tuple(map(attrgetter("name"), entries))
-        self.parents: tuple[int, ...] = tuple(map(attrgetter("parent"), entries))
+    language: "Language | None"
+
+    def __new__(cls, entries: Iterable[Entry], language: "Language | None" = None) -> Self:
+        outline = super().__new__(cls, entries)
+        outline.language = language
+        return outline
 
     @property
     def is_code(self) -> bool:
         return self.language is not None
 
-    def __len__(self) -> int:
-        return len(self._rows)
-
-    def __getitem__(self, index: int) -> Entry:
-        return tuple.__new__(Entry, self._rows[index])
-
-    def __iter__(self) -> Iterator[Entry]:
-        return map(tuple.__new__, repeat(Entry), self._rows)
+    @lazy
+    def names(self) -> frozenset[str]:
+        return frozenset(entry.name for entry in self)
 
     def ancestors(self, index: int) -> list[int]:
         """The outermost first."""
         found = []
-        while (index := self.parents[index]) != TOP:
+        while (index := self[index].parent) != TOP:
             found.append(index)
         return found[::-1]
 
     def symbol(self, index: int) -> str:
         """Its name after those of its owners, as in Client.send."""
         entry = self[index]
-        owners = [self.names[at] for at in self.ancestors(index)] or [entry.owner]
+        owners = [self[at].name for at in self.ancestors(index)] or [entry.owner]
         return entry.name and ".".join(filter(None, [*owners, entry.name]))

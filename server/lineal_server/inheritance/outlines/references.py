@@ -25,11 +25,10 @@ def references_in(text: str, language: Language) -> References:
     chains: dict[str, None] = {}
     for block in blocks(_code(text, language)):
         dotted = block.replace("...", " ").replace("->", ".").replace("::", ".")
-        chains |= dict.fromkeys(runs(dotted, _CHAINS_ONLY))
-    links = [chain.split(".") for chain in chains]
+        chains.update(dict.fromkeys(runs(dotted, _CHAINS_ONLY)))
     return References(
-        tuple({each[0]: None for each in links}),
-        tuple({pair: None for each in links if len(each) > 1 for pair in pairwise(each)}),
+        tuple({chain.partition(".")[0]: None for chain in chains}),
+        tuple({pair: None for each in chains if "." in each for pair in pairwise(each.split("."))}),
         tuple(dict.fromkeys(_imports(text, language))),
     )
 

@@ -1,6 +1,5 @@
 """How each fragment stands to a child's goal and scope."""
 
-from collections import Counter
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
 
@@ -8,8 +7,8 @@ from lineal_server.inheritance.document import Document
 from lineal_server.inheritance.fragment import Fragment
 from lineal_server.inheritance.heir import Heir
 from lineal_server.text.bm25 import Bm25, rarity
-from lineal_server.text.resource_scopes import covers
-from lineal_server.text.words import words
+from lineal_server.text.resource_scopes import covered
+from lineal_server.text.words import WordCounts, words
 
 GOAL_CHARS = 4000
 """How much of a goal is read. A longer one is a document, whose start says what it is about."""
@@ -23,20 +22,20 @@ class Focus:
     def __init__(self, fragments: Sequence[Fragment], heir: Heir) -> None:
         self.goal = heir.goal[:GOAL_CHARS]
         self.scopes = heir.resource_scopes
-        inside = {each.uri for each in fragments if covers(self.scopes, each.uri)}
+        inside = covered(self.scopes, [each.uri for each in fragments])
         # A scope that takes in everything sets nothing apart.
         self.inside = inside if len(inside) < len(fragments) else set()
 
         query = dict.fromkeys(
             [*words(self.goal), *(w for s in self.scopes for w in _path_words(s))]
         )
-        counts = [fragment.document.word_counts for fragment in fragments]
-        holders = Counter(word for each in counts for word in each.keys() & query.keys())
-        self.weights = {word: rarity(holders[word], len(counts)) for word in query}
+        texts = Bm25([fragment.document.word_counts for fragment in fragments])
+        holders = texts.holders(query)
+        self.weights = {word: rarity(len(holders.get(word, ())), len(fragments)) for word in query}
         present = sorted((self.weights[word] for word in holders), reverse=True)
         self._telling = sum(present[:TELLING_MATCH]) or 1
 
-        by_text = _shares(Bm25(counts).scores(query))
+        by_text = _shares(texts.scores_of(holders))
         by_path = _shares(Bm25([_path_words(each.uri) for each in fragments]).scores(query))
         self.relevance = {
             fragment.uri: (1 - PATH_SHARE) * text + PATH_SHARE * path
@@ -59,8 +58,8 @@ class Focus:
 
 
 @lru_cache(20_000)
-def _path_words(uri: str) -> dict[str, int]:
-    return dict.fromkeys(words(uri.rpartition(".")[0] or uri), 1)
+def _path_words(uri: str) -> WordCounts:
+    return WordCounts(uri.rpartition(".")[0] or uri)
 
 
 def _shares(scores: Sequence[float]) -> list[float]:

@@ -1,26 +1,30 @@
 """Which files and folders an import names, by the likeness of paths."""
 
 import posixpath
+from bisect import bisect_left
 from collections.abc import Iterable, Sequence
+from functools import partial
 from typing import NamedTuple
 
 MOST_NAMESAKES = 200
 _STANDS_FOR_FOLDER = {"__init__", "index", "mod"}
 
+Parts = tuple[str, ...]
+
 
 class Links(NamedTuple):
-    files: frozenset[int]
-    packages: tuple[str, ...]
-    """Folders, each with a slash at its end."""
+    files: set[int]
+    below: set[int]
+    """The files anywhere below a folder that is imported."""
 
 
-def module_parts(uri: str) -> tuple[str, ...]:
+def module_parts(uri: str) -> Parts:
     """The path by which a file is imported."""
     parts = posixpath.splitext(uri)[0].split("/")
     return tuple(parts[:-1] if parts[-1] in _STANDS_FOR_FOLDER and len(parts) > 1 else parts)
 
 
-def import_parts(importer: str, path: str) -> tuple[str, ...]:
+def import_parts(importer: str, path: str) -> Parts:
     if path.startswith("."):
         path = posixpath.normpath(posixpath.join(posixpath.dirname(importer), path))
     return tuple(path.removesuffix("/index").split("/"))
@@ -36,33 +40,49 @@ class Modules:
     def __init__(self, uris: Sequence[str]) -> None:
         self.parts = [module_parts(uri) for uri in uris]
         self.folders = [posixpath.dirname(uri) for uri in uris]
-        self._files: dict[tuple[str, ...], list[int]] = {}
+        self._files: dict[Parts, list[int]] = {}
         for file, parts in enumerate(self.parts):
             self._files.setdefault(parts, []).append(file)
         self._packages = {tuple(folder.split("/")) for folder in self.folders}
-        self._by_last: dict[str, list[tuple[str, ...]]] = {}
+        self._in_order = sorted(range(len(uris)), key=uris.__getitem__)
+        self._sorted_uris = sorted(uris)
+        self.in_folder: dict[str, list[int]] = {}
+        for file, folder in enumerate(self.folders):
+            self.in_folder.setdefault(folder, []).append(file)
+        self._by_last: dict[str, list[Parts]] = {}
         for parts in sorted({*self._files, *self._packages}):
             self._by_last.setdefault(parts[-1], []).append(parts)
+        self._agreeing: dict[Parts, list[Parts]] = {}
 
     def closeness(self, file: int, other: int) -> int:
         return _shared(self.parts[file], self.parts[other])
 
     def links(self, importer: str, imports: Iterable[str]) -> Links:
         home = module_parts(importer)
-        files: set[int] = set()
-        packages: set[str] = set()
-        for path in imports:
-            wanted = import_parts(importer, path)
-            exact = wanted in self._files or wanted in self._packages
-            namesakes = [wanted] if exact else self._by_last.get(wanted[-1], [])[:MOST_NAMESAKES]
-            best = max(
-                namesakes, key=lambda at: (agreement(wanted, at), _shared(home, at)), default=()
-            )
-            if best and agreement(wanted, best):
-                files.update(self._files.get(best, ()))
-                if best in self._packages:
-                    packages.add("/".join(best) + "/")
-        return Links(frozenset(files), tuple(packages))
+        links = Links(set(), set())
+        for module in {self._meant(import_parts(importer, path), home) for path in imports}:
+            links.files.update(self._files.get(module, ()))
+            if module in self._packages:
+                links.below.update(self._below("/".join(module)))
+        return links
+
+    def _below(self, folder: str) -> list[int]:
+        # "0" is the character after "/".
+        start, end = (bisect_left(self._sorted_uris, folder + each) for each in "/0")
+        return self._in_order[start:end]
+
+    def _meant(self, wanted: Parts, home: Parts) -> Parts:
+        """The module that agrees most with the import, and of those the nearest to the importer."""
+        if wanted in self._files or wanted in self._packages:
+            return wanted
+        if wanted not in self._agreeing:
+            namesakes = self._by_last.get(wanted[-1], [])[:MOST_NAMESAKES]
+            shared = [agreement(wanted, each) for each in namesakes]
+            most = max(shared, default=0) or None
+            self._agreeing[wanted] = [
+                e for e, n in zip(namesakes, shared, strict=True) if n == most
+            ]
+        return max(self._agreeing[wanted], key=partial(_shared, home), default=())
 
 
 def _shared(these: Sequence[str], those: Sequence[str]) -> int:

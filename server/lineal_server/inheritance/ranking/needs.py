@@ -9,7 +9,7 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from heapq import nlargest
 
-from lineal_server.inheritance.outlines.outline import TOP, Kind
+from lineal_server.inheritance.outlines.outline import TOP, Entry, Kind
 from lineal_server.inheritance.ranking.focus import Focus
 from lineal_server.inheritance.ranking.modules import agreement, import_parts, module_parts
 from lineal_server.inheritance.ranking.symbols import Ref, Symbols
@@ -72,7 +72,7 @@ def needs_of(symbols: Symbols, focus: Focus) -> dict[Ref, float]:
     neighbours = _neighbours(symbols, focus, relevance, used)
     needs = dict(used)
     trust = USED_BY_NEIGHBOURS if focus.scopes else USED_NEAR_THE_GOAL
-    _add(needs, _by_sight(symbols, inside, _used_by_neighbours(symbols, neighbours, trust)))
+    _add(needs, _used_by_neighbours(symbols, neighbours, inside, trust))
     _add(needs, _used_with_owners(symbols, neighbours, used))
     _add(needs, _named_in_goal(symbols, focus, relevance))
     _add(needs, _worded_in_goal(symbols, focus, relevance))
@@ -104,7 +104,7 @@ def _neighbours(
         file: BY_NOTHING
         + BY_GOAL * relevance[file] ** 2
         + BY_FOLDER * (symbols.modules.folders[file] in folders)
-        + BY_FILE_NAME * (posixpath.basename(uri) in file_names)
+        + BY_FILE_NAME * (uri.rpartition("/")[2] in file_names)
         for file, uri in enumerate(symbols.uris)
         if uri not in focus.inside
     }
@@ -115,7 +115,7 @@ def _neighbours(
     shares, in_all = {}, sum(used.values())
     for file in files:
         uses = symbols.uses(file)
-        shared = sum(used[ref] * uses[ref] for ref in filter(used.__contains__, uses))
+        shared = math.fsum([used[ref] * uses[ref] for ref in used.keys() & uses.keys()])
         cosine = shared / math.sqrt((in_all + 1) * (sum(uses.values()) + 1))
         importing = _imports_any(symbols, file, modules)
         shares[file] = (
@@ -135,24 +135,22 @@ def _imports_any(symbols: Symbols, file: int, modules: Sequence[tuple[str, ...]]
     )
 
 
-def _used_by_neighbours(symbols: Symbols, neighbours: Mapping[int, float], trust: float) -> Chances:
-    shares: dict[Ref, float] = {}
+def _used_by_neighbours(
+    symbols: Symbols, neighbours: Mapping[int, float], inside: Sequence[int], trust: float
+) -> Chances:
+    votes: dict[Ref, float] = {}
     for file, share in neighbours.items():
         for ref, likelihood in symbols.uses(file).items():
-            shares[ref] = shares.get(ref, 0) + share * likelihood
+            votes[ref] = votes.get(ref, 0) + share * likelihood
     # A file cannot vote for its own definitions, so its share does not count against them.
-    for ref, share in shares.items():
-        yield ref, trust * share / max(1 - neighbours.get(ref[0], 0), 0.5)
-
-
-def _by_sight(symbols: Symbols, inside: Sequence[int], chances: Chances) -> Chances:
-    """A file that exists mostly goes on using what it already imports."""
-    seen = {other for file in inside for other in symbols.in_sight(file)}
-    for ref, chance in chances:
-        if ref[0] in seen:
-            yield ref, 1 - (1 - min(chance, 1)) ** IN_SIGHT
-        else:
-            yield ref, min(chance, 1) * (OUT_OF_SIGHT if seen else 1)
+    trusts = {file: trust / max(1 - share, 0.5) for file, share in neighbours.items()}
+    # A file that exists mostly goes on using what it already imports.
+    seen = set[int]().union(*map(symbols.in_sight, inside))
+    unseen = OUT_OF_SIGHT if seen else 1
+    for ref, vote in votes.items():
+        if (chance := vote * trusts.get(ref[0], trust)) > 1:
+            chance = 1
+        yield ref, 1 - (1 - chance) ** IN_SIGHT if ref[0] in seen else chance * unseen
 
 
 def _used_with_owners(
@@ -179,10 +177,10 @@ def _named_in_goal(symbols: Symbols, focus: Focus, relevance: Sequence[float]) -
         )
         sureness = NAMED_IN_GOAL * (1 if is_code else 0.4 if name[0].isupper() else 0.1)
         found = symbols.named(name)
-        fits = [0.2 + relevance[file] + 2 * (owner in mentioned) for file, _, owner in found]
+        fits = [0.2 + relevance[file] + 2 * (owner in mentioned) for (file, _), (_, owner) in found]
         total = sum(fits)
-        for (file, at, _), fit in zip(found, fits, strict=True):
-            yield (file, at), sureness * fit / total
+        for (ref, _), fit in zip(found, fits, strict=True):
+            yield ref, sureness * fit / total
 
 
 def _worded_in_goal(symbols: Symbols, focus: Focus, relevance: Sequence[float]) -> Chances:
@@ -192,13 +190,13 @@ def _worded_in_goal(symbols: Symbols, focus: Focus, relevance: Sequence[float]) 
         outline, nearness = symbols.documents[file].outline, sureness * relevance[file]
         in_path = focus.weights.keys() & words(symbols.uris[file])
         for at, overall in focus.matches(symbols.documents[file]).items():
-            if own := split(outline.names[at]):
+            if own := split(outline[at].name):
                 shared = focus.weights.keys() & own
                 # With its file's name, `renew` in leases.py says "renew a lease".
                 in_name = focus.match(shared | in_path) * len(shared) / len(own) if shared else 0
                 yield (file, at), nearness * max(in_name, (in_name + overall**2) / 2)
-        for at, parent in enumerate(outline.parents if nearness else ()):
-            if parent == TOP and outline.names[at]:
+        for at, entry in enumerate(outline if nearness else ()):
+            if entry.parent == TOP and entry.name:
                 yield (file, at), nearness * NEAR_THE_GOAL
 
 
@@ -213,8 +211,11 @@ def _around(symbols: Symbols, needs: Mapping[Ref, float]) -> Chances:
         outline = symbols.documents[file].outline
         beside = BESIDE_A_NEED * max(needed.values())
         for at, entry in enumerate(outline):
-            is_private = entry.name.startswith(("_", "#")) or entry.signature.startswith("private")
-            if entry.parent in needed and (entry.kind == Kind.CONSTRUCTOR or not is_private):
+            if entry.parent in needed and (entry.kind == Kind.CONSTRUCTOR or _is_public(entry)):
                 yield (file, at), needed[entry.parent] * shares.get(entry.kind, MEMBER_OF)
-            elif entry.parent == TOP and entry.name and not is_private:
+            elif entry.parent == TOP and entry.name and _is_public(entry):
                 yield (file, at), beside
+
+
+def _is_public(entry: Entry) -> bool:
+    return not (entry.name.startswith(("_", "#")) or entry.signature.startswith("private"))

@@ -4,14 +4,14 @@ No compiler runs, so each use has a likelihood from 0 to 1.
 """
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from lineal_server.inheritance.cache import Cache
 from lineal_server.inheritance.document import CACHED_CHARS, Document
 from lineal_server.inheritance.fragment import Fragment
 from lineal_server.inheritance.outlines.languages import Visibility
 from lineal_server.inheritance.outlines.outline import Kind
-from lineal_server.inheritance.ranking.modules import Links, Modules
+from lineal_server.inheritance.ranking.modules import Modules
 from lineal_server.text.words import names
 
 RE_EXPORTED = 0.7
@@ -47,44 +47,42 @@ _BUILT_IN_MEMBERS = frozenset(
 Ref = tuple[int, int]
 """A file's index, and an index into its outline."""
 
+Owner = tuple[str, str]
+"""A type's folder and name."""
+Definition = tuple[Ref, Owner]
+Likelihoods = list[tuple[Ref, float]]
 
-Definition = tuple[int, int, str]
-"""The same, and the name of its owner."""
+
+class _Index(NamedTuple):
+    """The definitions of one family of languages, by name."""
+
+    tops: dict[str, list[Definition]]
+    members: dict[str, list[Definition]]
 
 
-@dataclass
 class _Sight:
     """How likely a name in one file is to mean a definition in each other file."""
 
-    symbols: "Symbols"
-    file: int
-    links: Links
-    visibility: Visibility
-
-    def of(self, other: int) -> float:
-        if other in self.links.files or self._shares_package(other):
-            return 1
-        if self.symbols.uris[other].startswith(self.links.packages):
-            return RE_EXPORTED
-        return UNIMPORTED if self.visibility is Visibility.ALL else COINCIDENCE
+    def __init__(self, modules: Modules, file: int, uri: str, document: Document) -> None:
+        self._parts, visibility = modules.parts, _visibility(document)
+        self._imported, below = modules.links(uri, document.references.imports)
+        package = () if visibility is Visibility.NONE else modules.in_folder[modules.folders[file]]
+        self.near: dict[int, float] = dict.fromkeys(below, RE_EXPORTED)
+        self.near |= dict.fromkeys([*self._imported, *package], 1)
+        self.sees_all = visibility is Visibility.ALL
+        self._far = UNIMPORTED if self.sees_all else COINCIDENCE
+        self._unqualified = (
+            dict.fromkeys(package, 1) if visibility is Visibility.FOLDER else self.near
+        )
 
     def bare(self, other: int) -> float:
-        needs_qualifier = self.visibility is Visibility.FOLDER and not self._shares_package(other)
-        return COINCIDENCE if needs_qualifier else self.of(other)
+        return self._unqualified.get(other, self._far)
 
     def through(self, qualifier: str, other: int) -> float:
         """For `qualifier.name`, where the name is at the top of `other`."""
-        imported = self.of(other) >= RE_EXPORTED
-        if qualifier in self.symbols.modules.parts[other]:
-            return 1 if imported else ANY_MEMBER
-        return ANY_MEMBER if other in self.links.files else COINCIDENCE
-
-    def member(self, other: int) -> float:
-        return NEARBY_MEMBER if self.of(other) > COINCIDENCE else ANY_MEMBER
-
-    def _shares_package(self, other: int) -> bool:
-        folders = self.symbols.modules.folders
-        return self.visibility is not Visibility.NONE and folders[self.file] == folders[other]
+        if qualifier in self._parts[other]:
+            return 1 if other in self.near else ANY_MEMBER
+        return ANY_MEMBER if other in self._imported else COINCIDENCE
 
 
 class Symbols:
@@ -95,36 +93,39 @@ class Symbols:
         self.documents = [document for _, document in files]
         self.modules = Modules(self.uris)
         self._families = [_family(document) for document in self.documents]
-        self._tops = {family: self._index(family, members=False) for family in {*self._families}}
-        self._members = {family: self._index(family, members=True) for family in self._tops}
+        self._indexes = {family: self._index(family) for family in {*self._families}}
         self._uses: dict[int, Mapping[Ref, float]] = {}
         self._types: dict[Ref, Sequence[Ref]] = {}
 
-    def _index(self, family: str, *, members: bool) -> dict[str, tuple[Definition, ...]]:
-        by_name: dict[str, list[Definition]] = {}
+    def _index(self, family: str) -> _Index:
+        index = _Index({}, {})
         for file, document in enumerate(self.documents):
             if self._families[file] == family:
                 # Where no import is needed, what lies around a type is mostly a namespace.
                 in_namespaces = _visibility(document) is not Visibility.NONE
+                folder = self.modules.folders[file]
                 for at, entry in enumerate(document.outline):
                     owner = "" if in_namespaces and entry.kind == Kind.TYPE else entry.owner
-                    if bool(owner) is members and entry.name:
-                        by_name.setdefault(entry.name, []).append((file, at, owner))
-        return {name: tuple(all_) for name, all_ in by_name.items() if len(all_) <= MOST_NAMESAKES}
+                    by_name = index.members if owner else index.tops
+                    by_name.setdefault(entry.name, []).append(((file, at), (folder, owner)))
+        for by_name in index:
+            for name in [n for n, found in by_name.items() if not n or len(found) > MOST_NAMESAKES]:
+                del by_name[name]
+        return index
 
     def named(self, name: str) -> list[Definition]:
-        indexes = [*self._tops.values(), *self._members.values()]
-        return sorted(found for index in indexes for found in index.get(name, ()))
+        indexes = (by_name for index in self._indexes.values() for by_name in index)
+        return sorted(found for by_name in indexes for found in by_name.get(name, ()))
 
     def uses(self, file: int) -> Mapping[Ref, float]:
         if file not in self._uses:
             self._uses[file] = self._resolve(file)
         return self._uses[file]
 
-    def in_sight(self, file: int) -> list[int]:
+    def in_sight(self, file: int) -> Iterable[int]:
         """The files whose definitions this one can use without another import."""
         sight = self._sight(file)
-        return [other for other in range(len(self.uris)) if sight.of(other) > COINCIDENCE]
+        return range(len(self.uris)) if sight.sees_all else sight.near
 
     def types_in(self, ref: Ref) -> Sequence[Ref]:
         """The types that a definition's signature names, each in the closest file that has it."""
@@ -139,61 +140,50 @@ class Symbols:
             if name != entry.name and name[0].isupper():
                 found = [
                     (other, index)
-                    for other, index, _ in self._tops[self._families[file]].get(name, ())
+                    for (other, index), _ in self._indexes[self._families[file]].tops.get(name, ())
                     if self.documents[other].outline[index].kind == Kind.TYPE
                 ]
                 if found:
                     yield max(found, key=lambda each: self.modules.closeness(file, each[0]))
 
     def _sight(self, file: int) -> _Sight:
-        document = self.documents[file]
-        links = self.modules.links(self.uris[file], document.references.imports)
-        return _Sight(self, file, links, _visibility(document))
+        return _Sight(self.modules, file, self.uris[file], self.documents[file])
 
     def _resolve(self, file: int) -> dict[Ref, float]:
-        document, sight, family = self.documents[file], self._sight(file), self._families[file]
+        document, sight = self.documents[file], self._sight(file)
         bare, qualified, _ = document.references
-        tops, members = self._tops[family], self._members[family]
-        own = {(entry.name, bool(entry.owner)) for entry in document.outline}
+        tops, members = self._indexes[self._families[file]]
+        own_tops = {entry.name for entry in document.outline if not entry.owner}
+        own_members = {entry.name for entry in document.outline if entry.owner}
         uses: dict[Ref, float] = {}
 
-        def note(likelihoods: dict[Ref, float]) -> None:
-            if max(likelihoods.values(), default=0) <= COINCIDENCE:
-                return
-            # Namesakes share one use, and the likeliest takes most of it.
-            total = sum({at[0]: each**2 for at, each in likelihoods.items()}.values())
-            for ref, each in likelihoods.items():
-                if each > COINCIDENCE and (share := each**3 / total) > uses.get(ref, COINCIDENCE):
-                    uses[ref] = share
-
         for name in _importable(document):
-            if name in tops and (name, False) not in own:
-                note({(f, at): sight.bare(f) for f, at, _ in tops[name] if f != file})
+            if name in tops and name not in own_tops:
+                _note(uses, [(ref, sight.bare(ref[0])) for ref, _ in tops[name] if ref[0] != file])
         for qualifier, name in qualified:
             if name in tops:
-                note({(f, at): sight.through(qualifier, f) for f, at, _ in tops[name] if f != file})
+                others = (ref for ref, _ in tops[name] if ref[0] != file)
+                _note(uses, [(ref, sight.through(qualifier, ref[0])) for ref in others])
 
-        owners, folders = self._owners(uses), self.modules.folders
-        language = document.outline.language
-        called = [
-            *(name for _, name in qualified),
-            *(bare if language and language.implicit_self else ()),
-        ]
+        held, language = self._owners(uses), document.outline.language
+        called = [name for _, name in qualified]
+        called += bare if language and language.implicit_self else ()
         for name in filter(members.__contains__, dict.fromkeys(called)):
-            scale = OWN_MEMBER if (name, True) in own else 1
+            scale = OWN_MEMBER if name in own_members else 1
             doubt = BUILT_IN_MEMBER if name in _BUILT_IN_MEMBERS else 1
-            note(
-                {
-                    (f, at): scale * (owners.get((folders[f], owner)) or doubt * sight.member(f))
-                    for f, at, owner in members[name]
-                    if f != file
-                }
-            )
+            near = doubt * NEARBY_MEMBER
+            far = near if sight.sees_all else doubt * ANY_MEMBER
+            likelihoods = [
+                (ref, scale * (held.get(owner) or (near if ref[0] in sight.near else far)))
+                for ref, owner in members[name]
+                if ref[0] != file
+            ]
+            _note(uses, likelihoods)
         return uses
 
-    def _owners(self, uses: Mapping[Ref, float]) -> dict[tuple[str, str], float]:
-        """How likely the file is to hold an instance of each type, by its folder and name."""
-        owners: dict[tuple[str, str], float] = {}
+    def _owners(self, uses: Mapping[Ref, float]) -> dict[Owner, float]:
+        """How likely the file is to hold an instance of each type."""
+        owners: dict[Owner, float] = {}
         waiting = [
             (ref, likelihood) for ref, likelihood in uses.items() if likelihood > NEARBY_MEMBER
         ]
@@ -206,6 +196,15 @@ class Symbols:
                 fading = INHERITED if entry.kind == Kind.TYPE else RETURNED
                 waiting += ((each, likelihood * fading) for each in self.types_in(ref))
         return owners
+
+
+def _note(uses: dict[Ref, float], namesakes: Likelihoods) -> None:
+    """Namesakes share one use, and the likeliest takes most of it."""
+    total = sum({file: each * each for (file, _), each in namesakes}.values())
+    least = max(COINCIDENCE, (COINCIDENCE * total) ** (1 / 3))
+    for ref, each in namesakes:
+        if each > least and (share := each**3 / total) > uses.get(ref, COINCIDENCE):
+            uses[ref] = share
 
 
 def _importable(document: Document) -> Sequence[str]:

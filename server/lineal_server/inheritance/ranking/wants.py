@@ -12,7 +12,6 @@ from lineal_server.inheritance.ranking.focus import Focus
 from lineal_server.inheritance.ranking.needs import needs_of
 from lineal_server.inheritance.ranking.order import (
     CHARS_PER_TOKEN,
-    NO_WORTH,
     Worth,
     best_first,
     bundles_of,
@@ -68,11 +67,12 @@ def ranked_choices(fragments: Sequence[Fragment], task: Task) -> list[Choice]:
         for uri, worths in wants.worths.items()
         for bundle in bundles_of(wants.fragments[uri], worths, wants.bar)
     )
-    choices, cost = [], 0.0
-    for bundle in ranked:
-        choices += bundle.choices
+    choices: list[Choice] = []
+    cost = 0.0
+    for _, _, tokens, steps in ranked:
+        choices += map(Choice._make, steps)
         # One that is too large will be passed over, and must not use up the offer.
-        cost += bundle.cost if bundle.cost < task.budget / 4 else task.budget / 50
+        cost += tokens if tokens < task.budget / 4 else task.budget / 50
         if cost > OFFERED * task.budget:
             break
     # A briefing is already cut to its share, and to the goal.
@@ -135,8 +135,10 @@ class _Wants:
 
     def _want(self, uri: str, at: int, worth: Worth) -> None:
         worths = self.worths.setdefault(uri, {})
-        (a, b, c, d), (e, f, g, h) = worth, worths.get(at, NO_WORTH)
-        worths[at] = a + e, b + f, c + g, d + h
+        if at in worths:
+            (a, b, c, d), (e, f, g, h) = worth, worths[at]
+            worth = a + e, b + f, c + g, d + h
+        worths[at] = worth
 
     def _want_needs(self, code: Sequence[Fragment]) -> None:
         taste, needs = self._taste, needs_of(symbols_of(code), self._focus)
@@ -152,7 +154,7 @@ class _Wants:
             entry, scale = outline[at], scales[file]
             if entry.kind in (Kind.VALUE, Kind.FIELD):
                 scale *= max(DATA, need**2 / 2)
-            if outline.names[at + 1 : at + 2] == (entry.name,):
+            if at + 1 < len(outline) and outline[at + 1].name == entry.name:
                 scale *= OVERLOAD
             value, lines = taste.needs * need * scale, _lines(entry)
             length = max(len(entry.signature) / USUAL_SIGNATURE_CHARS, 1)
