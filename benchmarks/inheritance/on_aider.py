@@ -1,4 +1,7 @@
-"""Time aider's RepoMap. It runs in aider's environment, with the workload as JSON on stdin."""
+"""Time aider's RepoMap. It runs in aider's environment, with a list of workloads as JSON on stdin.
+
+It prints the seconds of the last one's calls.
+"""
 
 import json
 import re
@@ -38,7 +41,4 @@ def time_calls(files: dict[str, str], children: list[list[str]], budget: int) ->
 
 
 if __name__ == "__main__":
-    workload = json.load(sys.stdin)
-    # As for Lineal, loading libraries and the vocabulary is not counted.
-    time_calls(workload["warm_up"], [["a.py", "f"]], 100)
-    print(json.dumps(time_calls(workload["files"], workload["children"], workload["budget"])))
+    print(json.dumps([time_calls(**workload) for workload in json.load(sys.stdin)][-1]))

@@ -1,4 +1,4 @@
-"""Time Lineal's skeletons beside aider's repo map, on about 100K and 1M tokens of a folder's code.
+"""Time Lineal's skeletons beside aider's repo map, on about 100K and 1M tokens of each folder's code.
 
 Cold is the first child's call on a new server, with storing the files counted in. Warm is the median
 call of its siblings, each with another scope and goal. Memory is read from /proc, so run it on Linux.
@@ -11,8 +11,10 @@ import re
 import subprocess
 import sys
 import time
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import asdict, dataclass, field
+from contextlib import contextmanager
+from dataclasses import asdict, dataclass
 from pathlib import Path
 from statistics import median, quantiles
 
@@ -27,7 +29,6 @@ PEER_PACKAGES = "aider-chat==0.86.2", "toktok-rs"
 OFFLINE = {"AIDER_ANALYTICS": "false", "LITELLM_LOCAL_MODEL_COST_MAP": "True"}
 SIZES = 100_000, 1_000_000
 CHILDREN = 8
-WARM_UP = {"a.py": "from b import f\n" + "f()\n" * 200, "b.py": "def f():\n    pass\n"}
 
 
 @dataclass(frozen=True)
@@ -36,27 +37,35 @@ class Workload:
     children: list[tuple[str, str]]
     """Each one's scope and goal."""
     budget: int
-    warm_up: dict[str, str] = field(default_factory=lambda: WARM_UP)
 
 
-def workload_of(code: dict[str, str], tokens: int, budget: int) -> Workload:
+WARM_UP = Workload(
+    {"a.py": "from b import f\n" + "f()\n" * 200, "b.py": "def f():\n    pass\n"},
+    [("a.py", "f")],
+    100,
+)
+"""Both sides do this first, so that loading libraries and the vocabulary is not counted."""
+
+
+def workload_of(code: dict[str, str], tokens: int, budget: int) -> Workload | None:
+    """None where there is too little code."""
     files, total = {}, 0
     for uri, content in code.items():
         if total < tokens:
             files[uri] = content
             total += Tokenizer().count(content)
     if total < tokens:
-        sys.exit(f"the folder has {total:,} tokens of code, and {tokens:,} are needed")
+        return None
     sizeable = [uri for uri, content in files.items() if len(content) > 2000]
     scopes = sizeable[:: max(len(sizeable) // CHILDREN, 1)][:CHILDREN]
     goals = [" ".join(re.findall(r"[A-Za-z_]{4,}", files[uri])[:15]) for uri in scopes]
     return Workload(files, list(zip(scopes, goals, strict=True)), budget)
 
 
-def hand_down(client: Client, files: dict[str, str], workload: Workload) -> list[float]:
+def hand_down(client: Client, workload: Workload) -> list[float]:
     seconds, started = [], time.perf_counter()
     parent = client.plans.create("Hold the code")
-    client.context.put(parent.id, files)
+    client.context.put(parent.id, workload.files)
     for scope, goal in workload.children:
         skeleton = client.context.inherit(
             parent_plan_id=parent.id,
@@ -65,17 +74,23 @@ def hand_down(client: Client, files: dict[str, str], workload: Workload) -> list
             token_budget=workload.budget,
             skeleton_ratio=1,
         )
-        assert 0 < skeleton.token_count <= workload.budget
+        assert bool(workload.files) <= skeleton.token_count <= workload.budget
         seconds.append(time.perf_counter() - started)
         started = time.perf_counter()
     return seconds
 
 
+@contextmanager
+def new_server() -> Iterator[tuple[EmbeddedServer, Client]]:
+    with EmbeddedServer() as server, server.client() as client:
+        hand_down(client, WARM_UP)
+        yield server, client
+
+
 def on_lineal(workload: Workload) -> tuple[list[float], float]:
     """The seconds of each call, and the server's peak memory in MB."""
-    with EmbeddedServer() as server, server.client() as client:
-        client.context.inherit(fragments=WARM_UP, token_budget=500)
-        seconds = hand_down(client, workload.files, workload)
+    with new_server() as (server, client):
+        seconds = hand_down(client, workload)
         status = Path(f"/proc/{server.process.pid}/status").read_text()
         return seconds, int(status.partition("VmHWM:")[2].split()[0]) * 1024 / 1e6
 
@@ -88,7 +103,7 @@ def on_aider(workload: Workload) -> list[float]:
         subprocess.run([*uv, "pip", "install", "--python", python, *PEER_PACKAGES], check=True)
     done = subprocess.run(
         [python, HERE / "on_aider.py"],
-        input=json.dumps(asdict(workload)),
+        input=json.dumps([asdict(WARM_UP), asdict(workload)]),
         env=os.environ | OFFLINE,
         capture_output=True,
         text=True,
@@ -108,38 +123,54 @@ def resolve_latency(workload: Workload) -> tuple[float, float]:
         client.settings.resolve("skeleton_ratio")
         return time.perf_counter() - started
 
-    with EmbeddedServer() as server, server.client() as client, ThreadPoolExecutor(1) as thread:
-        client.context.inherit(fragments=WARM_UP, token_budget=500)
+    with new_server() as (_, client), ThreadPoolExecutor(1) as thread:
         idle, busy = [resolve() for _ in range(500)], []
-        compressing = thread.submit(hand_down, client, workload.files, workload)
+        compressing = thread.submit(hand_down, client, workload)
         while not compressing.done():
             busy.append(resolve())
         compressing.result()
     return quantiles(idle, n=100)[98], quantiles(busy, n=100)[98]
 
 
+def compared(workload: Workload, rounds: int) -> str:
+    """The cells of a row: each side's median over the rounds, which are taken in turn."""
+    runs = [(*on_lineal(workload), on_aider(workload)) for _ in range(rounds)]
+    cells = []
+    for calls in (slice(1), slice(1, None)):
+        own = median(median(ours[calls]) for ours, _, _ in runs)
+        peer = median(median(theirs[calls]) for _, _, theirs in runs)
+        cells += [f"{own * 1000:,.0f} ms", f"{peer * 1000:,.0f} ms", f"{peer / own:.1f}×"]
+    return " | ".join([*cells, f"{max(memory for _, memory, _ in runs):.0f} MB"])
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("folder", type=Path, help="with at least 1M tokens of code")
+    parser.add_argument(
+        "folders", type=Path, nargs="+", help="each with 100K tokens of code or more"
+    )
     parser.add_argument("--budget", type=int, default=2048, help="tokens of skeleton")
+    parser.add_argument("--rounds", type=int, default=5)
     args = parser.parse_args()
-    fragments = load_folder(args.folder).fragments
-    code = {each.uri: each.content for each in fragments if Path(each.uri).suffix in BY_SUFFIX}
 
-    print("| tokens | files | call | Lineal | aider | ratio | Lineal's peak memory |")
-    print("|---|---|---|---|---|---|---|")
-    for tokens in SIZES:
-        workload = workload_of(code, tokens, args.budget)
-        (ours, memory), theirs = on_lineal(workload), on_aider(workload)
-        for call, part in (("cold", slice(1)), ("warm", slice(1, None))):
-            own, peer = median(ours[part]), median(theirs[part])
-            print(
-                f"| {tokens:,} | {len(workload.files)} | {call} | {own * 1000:,.0f} ms "
-                f"| {peer * 1000:,.0f} ms | {peer / own:.1f}× | {memory:.0f} MB |",
-                flush=True,
-            )
-    idle, busy = resolve_latency(workload)
-    print(f"\nResolve's p99: {idle * 1000:.1f} ms idle, {busy * 1000:.1f} ms meanwhile")
+    print("| code | tokens | files | cold | aider | lead | warm | aider | lead | peak memory |")
+    print("|---" * 10 + "|")
+    workloads = []
+    for folder in args.folders:
+        fragments = load_folder(folder).fragments
+        code = {each.uri: each.content for each in fragments if Path(each.uri).suffix in BY_SUFFIX}
+        for tokens in SIZES:
+            if workload := workload_of(code, tokens, args.budget):
+                workloads.append(workload)
+                row = f"{tokens:,} | {len(workload.files)} | {compared(workload, args.rounds)}"
+                print(f"| {folder.name} | {row} |", flush=True)
+            elif tokens == SIZES[0]:
+                sys.exit(f"{folder} has less than {tokens:,} tokens of code")
+
+    with new_server() as (_, client):
+        empty = median(hand_down(client, Workload({}, WARM_UP.children * 200, args.budget)))
+    print(f"\nA call on a parent that holds nothing: {empty * 1000:.1f} ms")
+    idle, busy = resolve_latency(max(workloads, key=lambda each: len(each.files)))
+    print(f"Resolve's p99: {idle * 1000:.1f} ms idle, {busy * 1000:.1f} ms meanwhile")
 
 
 if __name__ == "__main__":
