@@ -23,8 +23,9 @@ DEEPEST_NESTING = 24
 HEADER_CHARS = 1500
 ALIAS_CHARS = 240
 VALUE_CHARS = 100
-MARKER_BYTES = 24
-"""A decorator as short as @classmethod says how to call a thing; a longer one is configuration."""
+DOCUMENTATION_BYTES = 600
+MARKER_CHARS = 24
+"""A decorator such as @cached_property says how to call a thing; long arguments are configuration."""
 
 # What a definition's value or type makes of it, as in `const f = () => {}` or `type T struct {}`.
 _SHAPES = {
@@ -93,10 +94,11 @@ class _Reader:
             leading, previous_row = [], _last_row(node)
 
     def _prefix(self, node: Node) -> str:
-        too_long = node.type == "decorator" and node.end_byte - node.start_byte > MARKER_BYTES
-        if too_long or node.type in ("(", ",", ";", "\n"):
+        if node.type in ("(", ",", ";", "\n"):
             return ""
-        return self._between(node.start_byte, node.end_byte, ALIAS_CHARS) + " "
+        written = self._between(node.start_byte, node.end_byte, ALIAS_CHARS)
+        is_configuration = node.type == "decorator" and "(" in written and len(written) > MARKER_CHARS
+        return "" if is_configuration else f"{written} "
 
     def _define(
         self, node: Node, parent: int, nesting: int, prefix: str, leading: Sequence[Node]
@@ -182,10 +184,12 @@ class _Reader:
             if first and first.type == "expression_statement":
                 first = first.named_child(0)
             if first and first.type == "string":
-                comments = [first]
+                # Its first and last nodes are its quotes.
+                start, end = first.children[0].end_byte, first.children[-1].start_byte
+                return summary_of(self._between(start, end, DOCUMENTATION_BYTES))
         if not comments:
             return ""
-        return summary_of(self._between(comments[0].start_byte, comments[-1].end_byte, 600))
+        return summary_of(self._between(comments[0].start_byte, comments[-1].end_byte, DOCUMENTATION_BYTES))
 
     def _between(self, start: int, end: int, most: int) -> str:
         return self._source[start : min(end, start + most)].decode(errors="ignore")

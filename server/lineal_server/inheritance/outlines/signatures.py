@@ -6,8 +6,7 @@ from lineal_server.inheritance.outlines.languages import Language
 from lineal_server.inheritance.outlines.passages import first_sentence
 
 _LOOSE = re.compile(r"\n(?:(?<=[(\[<]\n)|(?=[)\]>]))|,(?<=[^(],)\n(?=[)\]>])")
-_LEADER = re.compile(r"""\s*+(?:/[/*][/*!<]*+|\*+(?!/)|#+|[rRuU]?(?:"{3}|'{3}|["']))?""")
-_TRAILERS = "*/", '"""', "'''"
+_LEADER = re.compile(r"\s*+(?:/[/*][/*!<]*+|\*+(?!/)|#+|\\$)?")
 _NO_PROSE = re.compile(r"@|:\w+|<(?!summary)|go:|[-=*/#]{3}|(?:Args|Returns):|eslint|noqa|TODO")
 
 
@@ -25,9 +24,7 @@ def one_line(header: str, language: Language) -> str:
 def summary_of(documentation: str) -> str:
     lines: list[str] = []
     for raw in documentation.split("\n", 5)[:5]:
-        line = _LEADER.sub("", raw, count=1).rstrip()
-        for trailer in _TRAILERS:
-            line = line.removesuffix(trailer)
+        line = _LEADER.sub("", raw, count=1).rstrip().removesuffix("*/")
         line = line.replace("<summary>", "").replace("</summary>", "").strip()
         if line and not _NO_PROSE.match(line):
             lines.append(line)

@@ -175,6 +175,8 @@ def _named_in_goal(symbols: Symbols, focus: Focus, relevance: Sequence[float]) -
         is_code = len(split(name)) > 1 or any(
             f"{a}{name}{b}" in focus.goal for a, b in ("``", (".", ""), ("", "("))
         )
+        if not (is_code or split(name)):
+            continue  # It is a word such as "a".
         sureness = NAMED_IN_GOAL * (1 if is_code else 0.4 if name[0].isupper() else 0.1)
         found = symbols.named(name)
         fits = [0.2 + relevance[file] + 2 * (owner in mentioned) for (file, _), (_, owner) in found]

@@ -27,7 +27,7 @@ class Taste:
 
 TASTES = {
     ContextView.EXECUTOR: Taste(
-        needs=1, summary=0.15, body=0.04, breadth=0.001, own_map=0.04, changes=0.1, tests=0, rules=1
+        needs=1, summary=0.45, body=0.04, breadth=0.001, own_map=0.04, changes=0.1, tests=0, rules=1
     ),
     ContextView.STRATEGIST: Taste(
         needs=0.3,

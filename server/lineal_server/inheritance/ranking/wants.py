@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from heapq import nlargest
 
 from lineal_server.inheritance.fragment import Fragment, Origin
-from lineal_server.inheritance.outlines.outline import GAP, TOP, Depth, Entry, Kind
+from lineal_server.inheritance.outlines.outline import GAP, TOP, Depth, Entry, Kind, Outline
 from lineal_server.inheritance.outlines.passages import PASSAGE_CHARS
 from lineal_server.inheritance.ranking.focus import Focus
 from lineal_server.inheritance.ranking.needs import needs_of
@@ -34,7 +34,7 @@ DATA = 0.25
 TEST_CODE = 0.3
 """A definition in a test is seldom what other code should use."""
 OVERLOAD = 0.3
-"""Each of several signatures of one name, apart from the last, which covers them all."""
+"""Each of several signatures of one name, apart from the one that stands for them all."""
 USUAL_SIGNATURE_CHARS = 60
 HARD_TO_GUESS = 0.6
 """A long signature that is surely needed is the one that a child could least do without."""
@@ -57,6 +57,7 @@ REPORTED = 0.15
 DOCUMENTS_READ = 40
 """In how many documents each passage is matched against the goal."""
 
+_GETTER = re.compile(r"@[\w.]*property |(?:\w+ )*?get \w")
 _TEST = re.compile(r"(?:^|[/_.-])(?:tests?|specs?|__tests__)[/_.-]|[a-z]Tests?\.")
 
 
@@ -154,7 +155,7 @@ class _Wants:
             entry, scale = outline[at], scales[file]
             if entry.kind in (Kind.VALUE, Kind.FIELD):
                 scale *= max(DATA, need**2 / 2)
-            if at + 1 < len(outline) and outline[at + 1].name == entry.name:
+            if _is_overload(outline, at):
                 scale *= OVERLOAD
             value, lines = taste.needs * need * scale, _lines(entry)
             length = max(len(entry.signature) / USUAL_SIGNATURE_CHARS, 1)
@@ -267,6 +268,16 @@ def _definitions(
         for at, entry in enumerate(entries)
         if entry.name and (entry.parent == TOP or not top_only)
     )
+
+
+def _is_overload(outline: Outline, at: int) -> bool:
+    """A property is best shown by its getter, and a function by its last signature."""
+    entry = outline[at]
+    namesakes = [each for each in outline[max(at - 2, 0) : at + 2] if each.name == entry.name]
+    if len(namesakes) == 1:
+        return False
+    getters = (each for each in namesakes if _GETTER.match(each.signature))
+    return entry is not next(getters, namesakes[-1])
 
 
 def _size_rank(entry: Entry) -> tuple[bool, int]:
