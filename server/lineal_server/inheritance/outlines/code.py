@@ -97,7 +97,9 @@ class _Reader:
         if node.type in ("(", ",", ";", "\n"):
             return ""
         written = self._between(node.start_byte, node.end_byte, ALIAS_CHARS)
-        is_configuration = node.type == "decorator" and "(" in written and len(written) > MARKER_CHARS
+        is_configuration = (
+            node.type == "decorator" and "(" in written and len(written) > MARKER_CHARS
+        )
         return "" if is_configuration else f"{written} "
 
     def _define(
@@ -189,7 +191,9 @@ class _Reader:
                 return summary_of(self._between(start, end, DOCUMENTATION_BYTES))
         if not comments:
             return ""
-        return summary_of(self._between(comments[0].start_byte, comments[-1].end_byte, DOCUMENTATION_BYTES))
+        return summary_of(
+            self._between(comments[0].start_byte, comments[-1].end_byte, DOCUMENTATION_BYTES)
+        )
 
     def _between(self, start: int, end: int, most: int) -> str:
         return self._source[start : min(end, start + most)].decode(errors="ignore")

@@ -75,6 +75,12 @@ class Language:
     docstrings: bool = False
     implicit_self: bool = False
     """An inherited method is called by its bare name."""
+    private: re.Pattern[str] | None = None
+    """The start of a signature that other files cannot use, or of a name that other folders cannot."""
+    open_types: re.Pattern[str] | None = None
+    """In the signature of a type whose members are never private."""
+    scaffolding: re.Pattern[str] | None = None
+    """The start of a signature that is there to hold others, and says nothing alone."""
 
 
 PYTHON = Language(
@@ -121,6 +127,7 @@ JAVASCRIPT = Language(
     ),
     constructors=_nodes("constructor"),
     literals=_literals(_SLASHES, _DOUBLE, _SINGLE, _BACKTICKS),
+    private=re.compile(r"private |(?:\w+ )*#"),
 )
 TYPESCRIPT = replace(
     JAVASCRIPT, grammar=tree_sitter_typescript.language_typescript, suffixes=".ts .mts .cts"
@@ -142,6 +149,7 @@ GO = Language(
     containers=_nodes("field_declaration_list"),
     visibility=Visibility.FOLDER,
     literals=_literals(_SLASHES, _DOUBLE, _CHARACTER, _BACKTICKS),
+    private=re.compile(r"[a-z_]"),
 )
 
 RUST = Language(
@@ -157,6 +165,9 @@ RUST = Language(
     re.compile(r"(?:use|mod) (?P<path>[\w:]++)(?P<names>[{*][^;]{0,2000}+)?"),
     containers=_nodes("foreign_mod_item declaration_list"),
     constructors=_nodes("new"),
+    private=re.compile(r"(?!pub\b|macro_rules)"),
+    open_types=re.compile(r"\b(?:trait|enum|for) "),
+    scaffolding=re.compile(r"(?:unsafe )?impl\b|(?:pub\S* )?mod "),
 )
 
 JAVA = Language(
@@ -174,6 +185,7 @@ JAVA = Language(
     containers=_nodes("enum_body_declarations"),
     implicit_self=True,
     visibility=Visibility.ALL,
+    private=re.compile(r"(?:@\w+ )*private "),
 )
 
 C = Language(
@@ -194,9 +206,11 @@ C = Language(
         "declaration_list namespace_definition"
     ),
     visibility=Visibility.ALL,
+    private=re.compile(r"static "),
 )
 CPP = replace(
     C,
+    private=None,
     implicit_self=True,
     grammar=tree_sitter_cpp.language,
     suffixes=".h .cc .cpp .cxx .hh .hpp .hxx .cu",
@@ -221,6 +235,7 @@ C_SHARP = Language(
     ),
     visibility=Visibility.ALL,
     implicit_self=True,
+    private=re.compile(r"private "),
 )
 
 RUBY = Language(

@@ -1,5 +1,6 @@
 """How each fragment stands to a child's goal and scope."""
 
+import posixpath
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
 
@@ -25,6 +26,9 @@ class Focus:
         inside = covered(self.scopes, [each.uri for each in fragments])
         # A scope that takes in everything sets nothing apart.
         self.inside = inside if len(inside) < len(fragments) else set()
+        self.is_narrow = bool(self.scopes) and len(inside) < len(fragments)
+        self.folders = {each for s in self.scopes for each in (s.rstrip("/"), posixpath.dirname(s))}
+        """Where the child works. A scope may name a folder, or a file that does not exist yet."""
 
         query = dict.fromkeys(
             [*words(self.goal), *(w for s in self.scopes for w in _path_words(s))]

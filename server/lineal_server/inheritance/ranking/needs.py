@@ -9,10 +9,11 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from heapq import nlargest
 
-from lineal_server.inheritance.outlines.outline import TOP, Entry, Kind
+from lineal_server.inheritance.outlines.outline import TOP, Kind, Outline
 from lineal_server.inheritance.ranking.focus import Focus
 from lineal_server.inheritance.ranking.modules import agreement, import_parts, module_parts
 from lineal_server.inheritance.ranking.symbols import Ref, Symbols
+from lineal_server.inheritance.ranking.usefulness import is_private
 from lineal_server.text.words import names, split, words
 
 SCOPE_FILES = 24
@@ -96,14 +97,11 @@ def _neighbours(
     symbols: Symbols, focus: Focus, relevance: Sequence[float], used: Mapping[Ref, float]
 ) -> dict[int, float]:
     """The files from which to learn what the child will use, with shares that add up to 1."""
-    folders = {
-        folder for scope in focus.scopes for folder in (scope.rstrip("/"), posixpath.dirname(scope))
-    }
     file_names = {posixpath.basename(scope) for scope in focus.scopes}
     likeness = {
         file: BY_NOTHING
         + BY_GOAL * relevance[file] ** 2
-        + BY_FOLDER * (symbols.modules.folders[file] in folders)
+        + BY_FOLDER * (symbols.modules.folders[file] in focus.folders)
         + BY_FILE_NAME * (uri.rpartition("/")[2] in file_names)
         for file, uri in enumerate(symbols.uris)
         if uri not in focus.inside
@@ -213,11 +211,13 @@ def _around(symbols: Symbols, needs: Mapping[Ref, float]) -> Chances:
         outline = symbols.documents[file].outline
         beside = BESIDE_A_NEED * max(needed.values())
         for at, entry in enumerate(outline):
-            if entry.parent in needed and (entry.kind == Kind.CONSTRUCTOR or _is_public(entry)):
+            if entry.parent in needed and (
+                entry.kind == Kind.CONSTRUCTOR or _is_public(outline, at)
+            ):
                 yield (file, at), needed[entry.parent] * shares.get(entry.kind, MEMBER_OF)
-            elif entry.parent == TOP and entry.name and _is_public(entry):
+            elif entry.parent == TOP and entry.name and _is_public(outline, at):
                 yield (file, at), beside
 
 
-def _is_public(entry: Entry) -> bool:
-    return not (entry.name.startswith(("_", "#")) or entry.signature.startswith("private"))
+def _is_public(outline: Outline, at: int) -> bool:
+    return not (outline[at].name.startswith("_") or is_private(outline, at))

@@ -47,7 +47,9 @@ def bundles_of(fragment: Fragment, worths: Mapping[int, Worth], bar: float) -> l
             bundles = _after(summary, cost, [(uri, at, _SUMMARY)], bundles)
         if not is_all_or_nothing:
             bundles += within.pop(at, ())
-            bundles = _after(signature, 2 + header, [(uri, at, _SIGNATURE)], bundles)
+            # One that is only in the way comes with what is in it, and so is never left empty.
+            steps = [(uri, at, _SIGNATURE)] if signature else []
+            bundles = _after(signature, 2 + header, steps, bundles)
         if name and entry.name:
             cost = 1 + len(entry.name) / CHARS_PER_TOKEN
             bundles = _after(name, cost, [(uri, at, _NAME)], bundles)

@@ -1,12 +1,15 @@
 """What each entry of each fragment is worth to a child, and the choices that follow from that."""
 
+import posixpath
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
+from functools import cache
 from heapq import nlargest
 
 from lineal_server.inheritance.fragment import Fragment, Origin
-from lineal_server.inheritance.outlines.outline import GAP, TOP, Depth, Entry, Kind, Outline
+from lineal_server.inheritance.outlines.languages import Visibility
+from lineal_server.inheritance.outlines.outline import GAP, TOP, Depth, Entry, Kind
 from lineal_server.inheritance.outlines.passages import PASSAGE_CHARS
 from lineal_server.inheritance.ranking.focus import Focus
 from lineal_server.inheritance.ranking.needs import needs_of
@@ -17,6 +20,7 @@ from lineal_server.inheritance.ranking.order import (
     bundles_of,
 )
 from lineal_server.inheritance.ranking.symbols import symbols_of
+from lineal_server.inheritance.ranking.usefulness import usefulness
 from lineal_server.inheritance.ranking.views import TASTES
 from lineal_server.inheritance.stages import Choice, Task
 from lineal_server.text.words import split, words
@@ -29,15 +33,13 @@ SMALLEST_MAP = 40
 """The tokens for a few names from one file of the scope."""
 OWN_SCOPE = 0.15
 """The child can open the files of its scope, so what is in them is worth less."""
-DATA = 0.25
-"""A constant or a field tells less than a function or a type, unless it is surely used."""
 TEST_CODE = 0.3
 """A definition in a test is seldom what other code should use."""
-OVERLOAD = 0.3
-"""Each of several signatures of one name, apart from the one that stands for them all."""
 USUAL_SIGNATURE_CHARS = 60
 HARD_TO_GUESS = 0.6
 """A long signature that is surely needed is the one that a child could least do without."""
+FOREMOST = 0.15
+"""The likeliest definitions, up to this share of the budget, count as sure for their summaries."""
 UNSCOPED = 4
 """With no scope, the definitions that the goal names are the work itself, and wanted in full."""
 FILLER = 0.002
@@ -57,7 +59,6 @@ REPORTED = 0.15
 DOCUMENTS_READ = 40
 """In how many documents each passage is matched against the goal."""
 
-_GETTER = re.compile(r"@[\w.]*property |(?:\w+ )*?get \w")
 _TEST = re.compile(r"(?:^|[/_.-])(?:tests?|specs?|__tests__)[/_.-]|[a-z]Tests?\.")
 
 
@@ -144,42 +145,36 @@ class _Wants:
     def _want_needs(self, code: Sequence[Fragment]) -> None:
         taste, needs = self._taste, needs_of(symbols_of(code), self._focus)
         body = taste.body * (1 if self._focus.scopes else UNSCOPED)
-        scales: dict[int, float] = {}
-        room = OFFERED * self._budget
+        standings = cache(lambda file: self._standing(code[file]))
+        spent = 0.0
         for file, at in sorted(needs, key=needs.__getitem__, reverse=True):
             if (fragment := code[file]).pinned:
                 continue
-            if file not in scales:
-                scales[file] = self._scale(fragment.uri)
             outline, need = fragment.document.outline, needs[file, at]
-            entry, scale = outline[at], scales[file]
-            if entry.kind in (Kind.VALUE, Kind.FIELD):
-                scale *= max(DATA, need**2 / 2)
-            if _is_overload(outline, at):
-                scale *= OVERLOAD
+            entry, (scale, is_outsider) = outline[at], standings(file)
+            scale *= usefulness(outline, at, need, is_outsider=is_outsider)
             value, lines = taste.needs * need * scale, _lines(entry)
             length = max(len(entry.signature) / USUAL_SIGNATURE_CHARS, 1)
+            signature = value * length ** (HARD_TO_GUESS * need)
+            summary = taste.summary * value * (1 if spent < FOREMOST * self._budget else need)
             # A type's members speak for themselves, and a long body says less with each line.
             full = 0 if entry.kind == Kind.TYPE else body * min(lines, 2 * lines**0.5)
-            signature = value * length ** (HARD_TO_GUESS * need)
-            self._want(
-                fragment.uri, at, (0, signature, taste.summary * value * need, full * value * need)
-            )
-            if (
-                room := room
-                - (scale >= 1) * min(2 + len(entry.signature) / CHARS_PER_TOKEN, LINE_TOKENS)
-            ) < 0:
+            self._want(fragment.uri, at, (0, signature, summary, full * value * need))
+            if scale >= 1:
+                spent += min(2 + len(entry.signature) / CHARS_PER_TOKEN, LINE_TOKENS)
+            if spent > OFFERED * self._budget:
                 self.bar = value / LINE_TOKENS
                 break
 
-    def _scale(self, uri: str) -> float:
-        if uri in self._focus.inside:
-            return OWN_SCOPE
-        return TEST_CODE if _TEST.search(uri) and not self._works_on_tests else 1
-
-    @property
-    def _works_on_tests(self) -> bool:
-        return "test" in self._focus.weights
+    def _standing(self, file: Fragment) -> tuple[float, bool]:
+        """What its definitions are worth to this child, and whether private ones are beyond it."""
+        focus, language = self._focus, file.document.outline.language
+        if file.uri in focus.inside:
+            return OWN_SCOPE, False
+        by_folder = language is not None and language.visibility is Visibility.FOLDER
+        shares_package = by_folder and posixpath.dirname(file.uri) in focus.folders
+        is_other_test = "test" not in focus.weights and _TEST.search(file.uri)
+        return TEST_CODE if is_other_test else 1, focus.is_narrow and not shares_package
 
     def _want_documents(self, documents: Sequence[Fragment]) -> None:
         focus = self._focus
@@ -268,16 +263,6 @@ def _definitions(
         for at, entry in enumerate(entries)
         if entry.name and (entry.parent == TOP or not top_only)
     )
-
-
-def _is_overload(outline: Outline, at: int) -> bool:
-    """A property is best shown by its getter, and a function by its last signature."""
-    entry = outline[at]
-    namesakes = [each for each in outline[max(at - 2, 0) : at + 2] if each.name == entry.name]
-    if len(namesakes) == 1:
-        return False
-    getters = (each for each in namesakes if _GETTER.match(each.signature))
-    return entry is not next(getters, namesakes[-1])
 
 
 def _size_rank(entry: Entry) -> tuple[bool, int]:

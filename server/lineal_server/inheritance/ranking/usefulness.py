@@ -1,0 +1,49 @@
+"""How much the signature of a definition tells a child, given how likely that is to need it."""
+
+import re
+
+from lineal_server.inheritance.outlines.languages import Visibility
+from lineal_server.inheritance.outlines.outline import TOP, Kind, Outline
+
+DATA = 0.25
+"""A constant or a field tells less than a function or a type, unless it is surely used."""
+PRIVATE = 0.1
+"""The same goes for what the language does not let the child use."""
+OVERLOAD = 0.3
+"""Each of several signatures of one name, apart from the one that stands for them all."""
+
+_GETTER = re.compile(r"@[\w.]*property |(?:\w+ )*?get \w")
+
+
+def usefulness(outline: Outline, at: int, need: float, *, is_outsider: bool) -> float:
+    """From 0 to 1. An outsider is a child that does not work in the file, or in its Go package."""
+    entry, language = outline[at], outline.language
+    if language and language.scaffolding and language.scaffolding.match(entry.signature):
+        return 0
+    if is_outsider and is_private(outline, at):
+        return max(PRIVATE, need**2 / 2)
+    if entry.kind in (Kind.VALUE, Kind.FIELD):
+        return max(DATA, need**2 / 2)
+    return OVERLOAD if _is_overload(outline, at) else 1
+
+
+def is_private(outline: Outline, at: int) -> bool:
+    entry, language = outline[at], outline.language
+    if not language or not language.private:
+        return False
+    if language.visibility is Visibility.FOLDER:
+        return bool(language.private.match(entry.name))
+    around = outline[entry.parent].signature if entry.parent != TOP else ""
+    if language.open_types and language.open_types.search(around):
+        return False
+    return bool(language.private.match(entry.signature))
+
+
+def _is_overload(outline: Outline, at: int) -> bool:
+    """A property is best shown by its getter, and a function by its last signature."""
+    entry = outline[at]
+    namesakes = [each for each in outline[max(at - 2, 0) : at + 2] if each.name == entry.name]
+    if len(namesakes) == 1:
+        return False
+    getters = (each for each in namesakes if _GETTER.match(each.signature))
+    return entry is not next(getters, namesakes[-1])
