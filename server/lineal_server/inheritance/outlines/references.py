@@ -25,7 +25,7 @@ def references_in(text: str, language: Language) -> References:
     chains: dict[str, None] = {}
     for block in blocks(_code(text, language)):
         dotted = block.replace("...", " ").replace("->", ".").replace("::", ".")
-        chains.update(dict.fromkeys(runs(dotted, _CHAINS_ONLY)))
+        chains.update(dict.fromkeys(runs(dotted.replace("().", "."), _CHAINS_ONLY)))
     return References(
         tuple({chain.partition(".")[0]: None for chain in chains}),
         tuple({pair: None for each in chains if "." in each for pair in pairwise(each.split("."))}),

@@ -12,15 +12,17 @@ from heapq import nlargest
 from lineal_server.inheritance.outlines.outline import TOP, Kind, Outline
 from lineal_server.inheritance.ranking.focus import Focus
 from lineal_server.inheritance.ranking.modules import agreement, import_parts, module_parts
+from lineal_server.inheritance.ranking.sight import Sight
 from lineal_server.inheritance.ranking.symbols import Ref, Symbols
 from lineal_server.inheritance.ranking.usefulness import is_private
+from lineal_server.inheritance.ranking.uses import uses_of
 from lineal_server.text.words import names, split, words
 
 SCOPE_FILES = 24
 """How many files of a wide scope are read for what they use: those closest to the goal."""
 NEIGHBOURS = 30
 """How many similar files are."""
-SAMPLED_FILES = 30
+SAMPLED_FILES = 15
 """How many others are, from all over, to learn what the whole code base leans on."""
 GOAL_FILES = 12
 """In how many files the goal's words are matched against each definition."""
@@ -57,7 +59,7 @@ IN_A_SIGNATURE = 0.1
 CONSTRUCTS = 0.25
 """The constructor of a needed type. Its fields and other members follow."""
 FIELD_OF = 0.08
-MEMBER_OF = 0.04
+MEMBER_OF = 0.07
 WORTH_FOLLOWING = 0.3
 """Only a need as sure as this passes some of itself on to members and types."""
 
@@ -90,7 +92,7 @@ def _used_by_scope(symbols: Symbols, inside: Sequence[int]) -> Chances:
     for rank, file in enumerate(inside):
         # In a wide scope the child is unlikely to touch every file.
         attention = min(2 / math.sqrt(rank + 1) - 0.3, 1)
-        yield from ((ref, attention * each) for ref, each in symbols.uses(file).items())
+        yield from ((ref, attention * each) for ref, each in uses_of(symbols, file).items())
 
 
 def _neighbours(
@@ -112,7 +114,7 @@ def _neighbours(
     modules = [module_parts(scope) for scope in focus.scopes[:SCOPE_FILES]]
     shares, in_all = {}, sum(used.values())
     for file in files:
-        uses = symbols.uses(file)
+        uses = uses_of(symbols, file)
         shared = math.fsum([used[ref] * uses[ref] for ref in used.keys() & uses.keys()])
         cosine = shared / math.sqrt((in_all + 1) * (sum(uses.values()) + 1))
         importing = _imports_any(symbols, file, modules)
@@ -138,12 +140,12 @@ def _used_by_neighbours(
 ) -> Chances:
     votes: dict[Ref, float] = {}
     for file, share in neighbours.items():
-        for ref, likelihood in symbols.uses(file).items():
+        for ref, likelihood in uses_of(symbols, file).items():
             votes[ref] = votes.get(ref, 0) + share * likelihood
     # A file cannot vote for its own definitions, so its share does not count against them.
     trusts = {file: trust / max(1 - share, 0.5) for file, share in neighbours.items()}
     # A file that exists mostly goes on using what it already imports.
-    seen = set[int]().union(*map(symbols.in_sight, inside))
+    seen = {other for file in inside for other in Sight(symbols, file).files()}
     unseen = OUT_OF_SIGHT if seen else 1
     for ref, vote in votes.items():
         if (chance := vote * trusts.get(ref[0], trust)) > 1:
@@ -158,7 +160,7 @@ def _used_with_owners(
     users: Counter[int] = Counter()
     together: dict[Ref, float] = {}
     for file in neighbours:
-        shared = {ref: each for ref, each in symbols.uses(file).items() if ref[0] in sources}
+        shared = {ref: each for ref, each in uses_of(symbols, file).items() if ref[0] in sources}
         users.update({ref[0] for ref, each in shared.items() if each > WORTH_FOLLOWING})
         for ref, each in shared.items():
             together[ref] = together.get(ref, 0) + each
@@ -177,10 +179,11 @@ def _named_in_goal(symbols: Symbols, focus: Focus, relevance: Sequence[float]) -
             continue  # It is a word such as "a".
         sureness = NAMED_IN_GOAL * (1 if is_code else 0.4 if name[0].isupper() else 0.1)
         found = symbols.named(name)
-        fits = [0.2 + relevance[file] + 2 * (owner in mentioned) for (file, _), (_, owner) in found]
+        fits = [0.2 + relevance[each.file] + 2 * (each.owner[1] in mentioned) for each in found]
         total = sum(fits)
-        for (ref, _), fit in zip(found, fits, strict=True):
-            yield ref, sureness * fit / total
+        yield from (
+            (each.ref, sureness * fit / total) for each, fit in zip(found, fits, strict=True)
+        )
 
 
 def _worded_in_goal(symbols: Symbols, focus: Focus, relevance: Sequence[float]) -> Chances:

@@ -38,7 +38,7 @@ TEST_CODE = 0.3
 USUAL_SIGNATURE_CHARS = 60
 HARD_TO_GUESS = 0.6
 """A long signature that is surely needed is the one that a child could least do without."""
-FOREMOST = 0.15
+FOREMOST = 0.08
 """The likeliest definitions, up to this share of the budget, count as sure for their summaries."""
 UNSCOPED = 4
 """With no scope, the definitions that the goal names are the work itself, and wanted in full."""

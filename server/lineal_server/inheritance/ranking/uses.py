@@ -1,0 +1,164 @@
+"""Which definitions of other files a file uses, as far as names and imports can tell.
+
+No compiler runs, so each use has a likelihood from 0 to 1.
+"""
+
+from collections.abc import Mapping, Sequence
+from functools import lru_cache
+
+from lineal_server.inheritance.outlines.languages import Visibility
+from lineal_server.inheritance.outlines.outline import Kind
+from lineal_server.inheritance.ranking.sight import COINCIDENCE, Sight
+from lineal_server.inheritance.ranking.symbols import (
+    MOST_NAMESAKES,
+    Definition,
+    Owner,
+    Ref,
+    Symbols,
+)
+from lineal_server.text.words import names, split
+
+INHERITED = 0.9
+"""A member of a type that a used type extends."""
+RETURNED = 0.7
+"""A member of a type that stands in the signature of something used."""
+NEARBY_MEMBER = 0.45
+"""A member of an unmentioned type, in a file that this one can see."""
+ANY_MEMBER = 0.12
+"""A member of any other type, whose instance may have been passed in."""
+CALLED_LIKE_ITS_TYPE = 0.5
+"""As in `engine.start()`, where the type is `DieselEngine`."""
+EXPLAINED = 0.5
+"""The name is that of the file's own member, or of one that its qualifier points to."""
+BUILT_IN_MEMBER = 0.25
+"""A name such as `append` mostly means the member of a built-in type."""
+
+_SELF = frozenset(["self", "this", "cls", "Self"])
+_SUPER = frozenset(["super", "base"])
+_BUILT_IN_MEMBERS = frozenset(
+    names(
+        "add append clear clone close concat copy count decode encode extend filter find format "
+        "forEach get has index insert items iter join keys len length map name next pop push read "
+        "remove replace set setdefault size slice sort split toString update value values write "
+        "Close Error Len Lock Name String Unlock Write"
+    )
+)
+
+Guesses = list[tuple[Definition, float]]
+
+
+def uses_of(symbols: Symbols, file: int) -> Mapping[Ref, float]:
+    if file not in symbols.resolved:
+        symbols.resolved[file] = _Resolver(symbols, file).resolve()
+    return symbols.resolved[file]
+
+
+class _Resolver:
+    def __init__(self, symbols: Symbols, file: int) -> None:
+        self._symbols, self._file = symbols, file
+        self._document, self._language = symbols.documents[file], symbols.languages[file]
+        self._index, self._sight = symbols.index_for(file), Sight(symbols, file)
+        self._uses: dict[Ref, float] = {}
+
+    def resolve(self) -> dict[Ref, float]:
+        self._resolve_tops()
+        self._resolve_members()
+        return self._uses
+
+    def _resolve_tops(self) -> None:
+        tops, sight = self._index.tops, self._sight
+        own = {entry.name for entry in self._document.outline if not entry.owner}
+        for name in self._importable():
+            if name in tops and name not in own:
+                self._note([(each, sight.bare(each.file)) for each in self._others(tops[name])])
+        for qualifier, name in self._document.references.qualified:
+            if name in tops:
+                found = self._others(tops[name])
+                self._note([(each, sight.through(qualifier, each.file)) for each in found])
+
+    def _importable(self) -> Sequence[str]:
+        """The bare names that may come from another file, which some languages list in imports."""
+        bare, _, imports = self._document.references
+        listed = [path.rpartition("/")[2] for path in imports]
+        lists_names = "names" in self._language.imports.groupindex
+        return listed if lists_names and "*" not in listed else bare
+
+    def _resolve_members(self) -> None:
+        outline = self._document.outline
+        own = {entry.name for entry in outline if entry.owner}
+        types = [(self._file, at) for at, entry in enumerate(outline) if entry.kind == Kind.TYPE]
+        lineage = self._owners(dict.fromkeys(types, 1))
+        held = self._owners(self._uses)
+        if self._language.visibility is not Visibility.NONE:
+            held |= lineage  # Other files of the package may add methods to its types.
+        for name, qualifiers in self._qualifiers().items():
+            found = self._others(self._index.members[name])
+            inherited: Guesses = []
+            if qualifiers & _SUPER or (qualifiers & _SELF and name not in own):
+                inherited = [(each, lineage[each.owner]) for each in found if each.owner in lineage]
+                self._note(inherited)
+            if len(found) <= MOST_NAMESAKES:
+                guesses = self._guesses(name, found, held)
+                self._note(hinted := _hinted(guesses, qualifiers - _SELF - _SUPER))
+                self._note(guesses, EXPLAINED if name in own or inherited or hinted else 1)
+
+    def _guesses(self, name: str, found: list[Definition], held: Mapping[Owner, float]) -> Guesses:
+        doubt = BUILT_IN_MEMBER if name in _BUILT_IN_MEMBERS else 1
+        near, seen = doubt * NEARBY_MEMBER, self._sight.near
+        far = near if self._sight.sees_all else doubt * ANY_MEMBER
+        return [
+            (each, held.get(each.owner) or (near if each.file in seen else far)) for each in found
+        ]
+
+    def _qualifiers(self) -> dict[str, set[str]]:
+        """For each name that may be a member, the names that stand before its dot."""
+        bare, qualified, _ = self._document.references
+        implied = [("self", name) for name in bare] if self._language.implicit_self else []
+        found: dict[str, set[str]] = {}
+        for qualifier, name in (*qualified, *implied):
+            if name in self._index.members:
+                found.setdefault(name, set()).add(qualifier)
+        return found
+
+    def _owners(self, used: Mapping[Ref, float]) -> dict[Owner, float]:
+        """How likely the file is to hold an instance of each type, given that it uses these."""
+        symbols, owners = self._symbols, dict[Owner, float]()
+        waiting = [
+            (ref, likelihood) for ref, likelihood in used.items() if likelihood > NEARBY_MEMBER
+        ]
+        while waiting:
+            ref, likelihood = waiting.pop()
+            entry = symbols.entry(ref)
+            key = symbols.modules.folders[ref[0]], entry.name
+            if likelihood > max(owners.get(key, 0), NEARBY_MEMBER):
+                owners[key] = likelihood
+                fading = INHERITED if entry.kind == Kind.TYPE else RETURNED
+                waiting += ((each, likelihood * fading) for each in symbols.types_in(ref))
+        return owners
+
+    def _others(self, found: list[Definition]) -> list[Definition]:
+        return [each for each in found if each.file != self._file]
+
+    def _note(self, namesakes: Guesses, scale: float = 1) -> None:
+        """Namesakes share one use, and the likeliest takes most of it. Overloads count as one."""
+        total = sum({(each.file, each.owner): guess * guess for each, guess in namesakes}.values())
+        least = max(COINCIDENCE, (COINCIDENCE * total / scale) ** (1 / 3))
+        for each, guess in namesakes:
+            if guess > least and (share := scale * guess**3 / total) > self._uses.get(each.ref, 0):
+                self._uses[each.ref] = share
+
+
+def _hinted(guesses: Guesses, qualifiers: set[str]) -> Guesses:
+    """The members whose type is what one of the qualifiers is called."""
+    called = {word for qualifier in qualifiers for word in _handles(qualifier)}
+    return [
+        (each, 1 - (1 - guess) * (1 - CALLED_LIKE_ITS_TYPE))
+        for each, guess in guesses
+        if not called.isdisjoint(_handles(each.owner[1]))
+    ]
+
+
+@lru_cache(20_000)
+def _handles(name: str) -> tuple[str, ...]:
+    """What a value of a type may be called: the last word of its name, or its initials."""
+    return *split(name)[-1:], "".join(filter(str.isupper, name)).lower() or name
