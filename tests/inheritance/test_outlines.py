@@ -1,6 +1,8 @@
 import pytest
 
 from lineal_server.inheritance.document import document_of
+from lineal_server.inheritance.outlines.languages import BY_SUFFIX
+from lineal_server.inheritance.outlines.parsing import parse
 
 # Each source, and its outline: a line for each entry, with its kind, symbol, signature and summary.
 CODE = {
@@ -17,6 +19,10 @@ class Point(Base):
         x: str = "#é",
     ) -> None:
         def inner(): ...
+    @functools.cached_property
+    @deprecated("it will go in version two")
+    def norm(self):
+        "Its length"
 if os.name:
     async def move(a): pass
 ''',
@@ -24,6 +30,7 @@ if os.name:
 type Point | @dataclass class Point(Base): | A point, e.g. on a map.
 field Point.x | x: int = 0
 constructor Point.__init__ | def __init__(self, x: str = "#é") -> None:
+function Point.norm | @functools.cached_property def norm(self): | Its length
 function move | async def move(a):""",
     ),
     "a.ts": (
@@ -222,11 +229,18 @@ def test_half_written_code_keeps_its_definitions(uri, source):
 
 
 @pytest.mark.parametrize(
-    "source", ["/*\n" * 500, "f();" * 500, "(\n" * 500, "/[\n" * 20_000], ids=range(4)
+    "source", ["/*\n" * 2000, "f();" * 500, "(\n" * 500, "/[\n" * 20_000], ids=range(4)
 )
 def test_what_is_not_worth_parsing_is_still_cut_into_passages(source):
     outline = document_of("a.js", source).outline
     assert len(outline) > 1 and not outline.is_code
+
+
+@pytest.mark.parametrize(
+    ("suffix", "unclosed"), [(".go", "/*"), (".rs", 'r#"a'), (".rb", "=begin")]
+)
+def test_a_source_that_would_take_quadratic_time_is_given_up_on(suffix, unclosed):
+    assert parse(f"{unclosed}\n".encode() * 3000, BY_SUFFIX[suffix]) is None
 
 
 def test_a_long_file_is_outlined_to_its_end():

@@ -43,33 +43,25 @@ _NO_BRACKETS = bytes(code for code in range(256) if code not in b"([{}])")
 
 def without_bodies(source: bytes, language: Language) -> bytes:
     if language.docstrings:
-        return _INDENTED.sub(_blank_block, b"\n" + source)[1:]
+        return _INDENTED.sub(lambda at: _blanked(at, at["margin"] + MARK), b"\n" + source)[1:]
     if language.comment == "//":
-        return _BRACED.sub(_blank_braces, b"\n" + source)[1:]
+        return _BRACED.sub(lambda at: _blanked(at, b"/*%s*/" % MARK), b"\n" + source)[1:]
     return source
 
 
-def _blank_block(function: re.Match[bytes]) -> bytes:
-    body = function["body"]
-    if body.count(b'"""') % 2 or body.count(b"'''") % 2 or not _is_balanced(body):
-        return function[0]
-    return _blanked(function, function["margin"] + MARK)
-
-
-def _blank_braces(function: re.Match[bytes]) -> bytes:
-    body = function["body"]
-    if body.count(b"`") % 2 or body.count(b"/*") > body.count(b"*/") or not _is_balanced(body):
-        return function[0]
-    return _blanked(function, b"/*%s*/" % MARK)
-
-
 def _blanked(function: re.Match[bytes], last_line: bytes) -> bytes:
+    if not _is_whole(body := function["body"]):
+        return function[0]
     header = function.string[function.start() : function.start("body")]
-    return header + b"\n" * function["body"].count(b"\n") + last_line
+    return header + b"\n" * body.count(b"\n") + last_line
 
 
-def _is_balanced(body: bytes) -> bool:
-    """Where it is not, the indentation has misled, or a string holds a bracket."""
+def _is_whole(body: bytes) -> bool:
+    """Whether all that it opens is closed. If not, the indentation may have misled."""
+    if any(body.count(quote) % 2 for quote in (b'"""', b"'''", b"`")):
+        return False
+    if body.count(b"/*") > body.count(b"*/"):
+        return False
     braces = body.translate(_AS_BRACES, _NO_BRACKETS)
     for _ in range(DEEPEST_NESTING):
         if b"{}" not in braces:

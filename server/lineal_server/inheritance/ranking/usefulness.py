@@ -17,14 +17,18 @@ _GETTER = re.compile(r"@[\w.]*property |(?:\w+ )*?get \w")
 
 def usefulness(outline: Outline, at: int, need: float, *, is_outsider: bool) -> float:
     """From 0 to 1. An outsider is a child that does not work in the file, or in its Go package."""
-    entry, language = outline[at], outline.language
-    if language and language.scaffolding and language.scaffolding.match(entry.signature):
+    if is_scaffolding(outline, at):
         return 0
     if is_outsider and is_private(outline, at):
         return max(PRIVATE, need**2 / 2)
-    if entry.kind in (Kind.VALUE, Kind.FIELD):
+    if outline[at].kind in (Kind.VALUE, Kind.FIELD):
         return max(DATA, need**2 / 2)
     return OVERLOAD if _is_overload(outline, at) else 1
+
+
+def is_scaffolding(outline: Outline, at: int) -> bool:
+    pattern = outline.language and outline.language.scaffolding
+    return bool(pattern and pattern.match(outline[at].signature))
 
 
 def is_private(outline: Outline, at: int) -> bool:

@@ -3,13 +3,13 @@
 import posixpath
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from functools import cache
 from heapq import nlargest
 
 from lineal_server.inheritance.fragment import Fragment, Origin
 from lineal_server.inheritance.outlines.languages import Visibility
-from lineal_server.inheritance.outlines.outline import GAP, TOP, Depth, Entry, Kind
+from lineal_server.inheritance.outlines.outline import GAP, TOP, Depth, Entry, Kind, Outline
 from lineal_server.inheritance.outlines.passages import PASSAGE_CHARS
 from lineal_server.inheritance.ranking.focus import Focus
 from lineal_server.inheritance.ranking.needs import needs_of
@@ -20,7 +20,7 @@ from lineal_server.inheritance.ranking.order import (
     bundles_of,
 )
 from lineal_server.inheritance.ranking.symbols import symbols_of
-from lineal_server.inheritance.ranking.usefulness import usefulness
+from lineal_server.inheritance.ranking.usefulness import is_scaffolding, usefulness
 from lineal_server.inheritance.ranking.views import TASTES
 from lineal_server.inheritance.stages import Choice, Task
 from lineal_server.text.words import split, words
@@ -246,6 +246,8 @@ class _Wants:
                 self._want(fragment.uri, at, (value, value / 2, value / 3, 0))
             names_room -= 3 * min(len(tops), per_file) + len(fragment.uri) / CHARS_PER_TOKEN
             for at, entry in enumerate(outline) if filler_room > 0 else ():
+                if is_scaffolding(outline, at):
+                    continue
                 value = FILLER * nearness
                 is_passage = entry.kind == Kind.PASSAGE
                 body = value * _lines(entry) / 10
@@ -255,13 +257,11 @@ class _Wants:
                     break
 
 
-def _definitions(
-    entries: Iterable[Entry], *, top_only: bool = False
-) -> Iterator[tuple[int, Entry]]:
+def _definitions(outline: Outline, *, top_only: bool = False) -> Iterator[tuple[int, Entry]]:
     return (
         (at, entry)
-        for at, entry in enumerate(entries)
-        if entry.name and (entry.parent == TOP or not top_only)
+        for at, entry in enumerate(outline)
+        if entry.name and (entry.parent == TOP or not top_only) and not is_scaffolding(outline, at)
     )
 
 

@@ -1,0 +1,92 @@
+"""Which of several like definitions a child gets, when there is room for only a few."""
+
+import pytest
+
+
+def rivals(template, suffix, count=40):
+    return {f"lib/part{n}{suffix}": template.replace("#", str(n)) for n in range(count)}
+
+
+def test_super_means_the_base_class_however_many_namesakes_there_are(inherit):
+    files = rivals("class Part#:\n    def __init__(self, size#): ...\n", ".py", 320) | {
+        "lib/root.py": "class Root:\n    def __init__(self, name, *, owner): ...\n",
+        "lib/base.py": "from lib.root import Root\nclass Base(Root): ...\n",
+        "app.py": "from lib.base import Base\nclass App(Base):\n"
+        "    def __init__(self):\n        super().__init__('app', owner=None)\n",
+    }
+    text = inherit(files, 100, resource_scopes=["app.py"]).text
+    assert "def __init__(self, name, *, owner):" in text
+
+
+def test_a_value_is_taken_for_the_type_that_it_is_called_like(inherit):
+    files = rivals("class Part#:\n    def start(self, size#): ...\n", ".py") | {
+        "lib/zz.py": "class DieselEngine:\n    def start(self, choke): ...\n",
+        "app.py": "def drive(car):\n    car.engine.start(True)\n",
+    }
+    assert "def start(self, choke):" in inherit(files, 70, resource_scopes=["app.py"]).text
+
+
+def test_a_go_file_gets_the_methods_that_its_package_adds_to_its_own_type(inherit):
+    files = rivals(
+        "package lib\ntype Part# struct{}\nfunc (q *Part#) flush(n# int) {}\n", ".go"
+    ) | {
+        "lib/zz.go": "package lib\nfunc (x *printer) flush(force bool) {}\n",
+        "lib/main.go": "package lib\ntype printer struct{}\nfunc (x *printer) end() { x.flush(true) }\n",
+    }
+    assert "flush(force bool)" in inherit(files, 70, resource_scopes=["lib/main.go"]).text
+
+
+def test_a_property_is_shown_by_its_getter(inherit):
+    pair = "    @property\n    def p#(self) -> int: ...\n    @p#.setter\n    def p#(self, n): ...\n"
+    files = {
+        "reply.py": "class Reply:\n" + "".join(rivals(pair, "", 8).values()),
+        "app.py": "from reply import Reply\n" + "".join(f"Reply().p{n}\n" for n in range(8)),
+    }
+    text = inherit(files, 120, resource_scopes=["app.py"]).text
+    assert text.count("@property def") >= 6 and "setter" not in text
+
+
+@pytest.mark.parametrize(
+    ("suffix", "private", "public"),
+    [
+        (
+            ".go",
+            "func expirePool#() {}\n",
+            "func Expire(pool Pool, before time.Time, most int) {}\n",
+        ),
+        (
+            ".rs",
+            "fn expire_pool#() {}\n",
+            "pub fn Expire(pool: &mut Pool, before: Instant, most: usize) {}\n",
+        ),
+        (
+            ".c",
+            "static void expire_pool#() {}\n",
+            "void Expire(struct pool *pool, time_t before, int most) {}\n",
+        ),
+    ],
+)
+def test_what_the_child_may_call_comes_before_what_is_private(inherit, suffix, private, public):
+    files = {
+        f"lib/pool{suffix}": "".join(rivals(private, "").values()) + public,
+        f"app/main{suffix}": "// To do.",
+    }
+    assert "Expire(" in inherit(files, 80, goal="Expire the pool", resource_scopes=["app"]).text
+
+
+def test_a_rust_impl_line_comes_only_with_a_member(inherit):
+    impls = "".join(f"impl Marker{n} for Pool {{}}\n" for n in range(30))
+    files = {
+        "pool.rs": f"pub struct Pool;\n{impls}impl Pool {{\n    pub fn checkout(&self) {{}}\n}}\n",
+        "main.rs": "use crate::pool::Pool;\nfn main() { Pool::new(); }\n",
+    }
+    text = inherit(files, 50, resource_scopes=["main.rs"]).text
+    assert "impl Pool\n  pub fn checkout(&self)" in text and "Marker" not in text
+
+
+def test_a_stop_word_in_the_goal_names_no_definition(inherit):
+    files = rivals("def other#(): ...\n", ".py") | {
+        "lib/zz.py": "def a(): ...\n",
+        "lib/coupons.py": "def coupon(): ...\n",
+    }
+    assert "def a()" not in inherit(files, 60, goal="Add a coupon").text
