@@ -81,6 +81,12 @@ def test_the_command_prints_the_skeleton_and_reports_on_stderr(tmp_path):
     assert json.loads(run_lineal(*command, *options, "--json").stdout)["text"] == done.stdout
 
 
+def test_the_command_prints_utf_8_whatever_the_locale(tmp_path):
+    write(tmp_path, {"a.py": 'name = "Zoë 认证"\n'})
+    done = run_lineal("inherit", tmp_path, "--goal", "x", env={"PYTHONIOENCODING": "cp1252"})
+    assert 'name = "Zoë 认证"' in done.stdout
+
+
 @pytest.mark.parametrize("option", [("--scope", "../x"), ("--pin", "none.md")])
 def test_the_command_names_a_bad_option(tmp_path, option):
     done = run_lineal("inherit", tmp_path, "--goal", "x", *option)

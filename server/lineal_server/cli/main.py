@@ -1,5 +1,6 @@
 """The `lineal` command. Each command imports the heavy parts that it needs, so that all start fast."""
 
+import io
 import os
 import sys
 from typing import Annotated
@@ -50,6 +51,9 @@ def _options(
 
 
 def main() -> None:
+    # Extracts and messages are in any script, which a pipe on Windows or a C locale would refuse.
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8")
     try:
         app(prog_name="lineal")
     except (LinealError, lineal.LinealError, OSError) as error:
