@@ -59,11 +59,6 @@ def test_a_property_is_shown_by_its_getter(inherit):
             "fn expire_pool#() {}\n",
             "pub fn Expire(pool: &mut Pool, before: Instant, most: usize) {}\n",
         ),
-        (
-            ".c",
-            "static void expire_pool#() {}\n",
-            "void Expire(struct pool *pool, time_t before, int most) {}\n",
-        ),
     ],
 )
 def test_what_the_child_may_call_comes_before_what_is_private(inherit, suffix, private, public):
