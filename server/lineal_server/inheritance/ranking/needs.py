@@ -179,11 +179,10 @@ def _named_in_goal(symbols: Symbols, focus: Focus, relevance: Sequence[float]) -
             continue  # It is a word such as "a".
         sureness = NAMED_IN_GOAL * (1 if is_code else 0.4 if name[0].isupper() else 0.1)
         found = symbols.named(name)
-        fits = [0.2 + relevance[each.file] + 2 * (each.owner[1] in mentioned) for each in found]
+        fits = [0.2 + relevance[each.file] + 2 * (each.owner in mentioned) for each in found]
         total = sum(fits)
-        yield from (
-            (each.ref, sureness * fit / total) for each, fit in zip(found, fits, strict=True)
-        )
+        for each, fit in zip(found, fits, strict=True):
+            yield from ((ref, sureness * fit / total) for ref in each.refs)
 
 
 def _worded_in_goal(symbols: Symbols, focus: Focus, relevance: Sequence[float]) -> Chances:

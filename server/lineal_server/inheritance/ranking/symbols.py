@@ -1,6 +1,7 @@
 """The definitions in a set of files of code, by name."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
 from typing import NamedTuple
 
 from lineal_server.inheritance.cache import Cache
@@ -16,14 +17,17 @@ MOST_NAMESAKES = 300
 
 Ref = tuple[int, int]
 """A file's index, and an index into its outline."""
-Owner = tuple[str, str]
-"""A type's folder and name."""
 
 
-class Definition(NamedTuple):
-    ref: Ref
+@dataclass(slots=True)
+class Definition:
     file: int
-    owner: Owner
+    refs: list[Ref]
+    """Overloads are one definition."""
+    owner: str
+    """The name of the type that it is a member of."""
+    owner_id: str
+    """The same, as `Symbols.type_id` gives it."""
 
 
 class Index(NamedTuple):
@@ -50,16 +54,23 @@ class Symbols:
                 del tops[name]
 
     def _add(self, file: int, language: Language) -> None:
-        (tops, members), folder = self._indexes[language.family], self.modules.folders[file]
+        (tops, members), ids = self._indexes[language.family], dict[str, str]()
         # Where no import is needed, what lies around a type is mostly a namespace.
         in_namespaces = language.visibility is not Visibility.NONE
         for at, entry in enumerate(self.documents[file].outline):
-            if entry.name:
-                owner = "" if in_namespaces and entry.kind == Kind.TYPE else entry.owner
-                by_name = members if owner else tops
-                by_name.setdefault(entry.name, []).append(
-                    Definition((file, at), file, (folder, owner))
-                )
+            if not entry.name:
+                continue
+            owner = "" if in_namespaces and entry.kind == Kind.TYPE else entry.owner
+            found = (members if owner else tops).setdefault(entry.name, [])
+            if found and found[-1].file == file and found[-1].owner == owner:
+                found[-1].refs.append((file, at))
+            else:
+                owner_id = ids.get(owner) or ids.setdefault(owner, self.type_id(file, owner))
+                found.append(Definition(file, [(file, at)], owner, owner_id))
+
+    def type_id(self, file: int, name: str) -> str:
+        """By folder, since other files there may add members to a type."""
+        return f"{self.modules.folders[file]}/{name}"
 
     def entry(self, ref: Ref) -> Entry:
         return self.documents[ref[0]].outline[ref[1]]
@@ -69,7 +80,7 @@ class Symbols:
 
     def named(self, name: str) -> list[Definition]:
         found = (by_name.get(name, ()) for index in self._indexes.values() for by_name in index)
-        return sorted(each for some in found if len(some) <= MOST_NAMESAKES for each in some)
+        return [each for some in found if len(some) <= MOST_NAMESAKES for each in some]
 
     def types_in(self, ref: Ref) -> Sequence[Ref]:
         """The types that a definition's signature names, each in the closest file that has it."""
@@ -82,7 +93,8 @@ class Symbols:
         for name in dict.fromkeys(names(entry.signature)):
             if name != entry.name and name[0].isupper():
                 namesakes = self.index_for(file).tops.get(name, ())
-                if found := [e.ref for e in namesakes if self.entry(e.ref).kind == Kind.TYPE]:
+                refs = (ref for each in namesakes for ref in each.refs)
+                if found := [ref for ref in refs if self.entry(ref).kind == Kind.TYPE]:
                     yield max(found, key=lambda each: self.modules.closeness(file, each[0]))
 
 

@@ -12,7 +12,6 @@ from lineal_server.inheritance.ranking.sight import COINCIDENCE, Sight
 from lineal_server.inheritance.ranking.symbols import (
     MOST_NAMESAKES,
     Definition,
-    Owner,
     Ref,
     Symbols,
 )
@@ -92,22 +91,22 @@ class _Resolver:
         if self._language.visibility is not Visibility.NONE:
             held |= lineage  # Other files of the package may add methods to its types.
         for name, qualifiers in self._qualifiers().items():
-            found = self._others(self._index.members[name])
-            inherited: Guesses = []
+            found, is_explained = self._index.members[name], name in own
             if qualifiers & _SUPER or (qualifiers & _SELF and name not in own):
-                inherited = [(each, lineage[each.owner]) for each in found if each.owner in lineage]
-                self._note(inherited)
-            if len(found) <= MOST_NAMESAKES:
-                guesses = self._guesses(name, found, held)
-                self._note(hinted := _hinted(guesses, qualifiers - _SELF - _SUPER))
-                self._note(guesses, EXPLAINED if name in own or inherited or hinted else 1)
+                inherited = self._others([each for each in found if each.owner_id in lineage])
+                is_explained |= self._note([(each, lineage[each.owner_id]) for each in inherited])
+            if len(found) <= MOST_NAMESAKES and (guesses := self._guesses(name, found, held)):
+                is_explained |= self._note(_hinted(guesses, qualifiers - _SELF - _SUPER))
+                self._note(guesses, EXPLAINED if is_explained else 1)
 
-    def _guesses(self, name: str, found: list[Definition], held: Mapping[Owner, float]) -> Guesses:
+    def _guesses(self, name: str, found: list[Definition], held: Mapping[str, float]) -> Guesses:
         doubt = BUILT_IN_MEMBER if name in _BUILT_IN_MEMBERS else 1
         near, seen = doubt * NEARBY_MEMBER, self._sight.near
         far = near if self._sight.sees_all else doubt * ANY_MEMBER
         return [
-            (each, held.get(each.owner) or (near if each.file in seen else far)) for each in found
+            (each, held.get(each.owner_id) or (near if each.file in seen else far))
+            for each in found
+            if each.file != self._file
         ]
 
     def _qualifiers(self) -> dict[str, set[str]]:
@@ -120,16 +119,16 @@ class _Resolver:
                 found.setdefault(name, set()).add(qualifier)
         return found
 
-    def _owners(self, used: Mapping[Ref, float]) -> dict[Owner, float]:
+    def _owners(self, used: Mapping[Ref, float]) -> dict[str, float]:
         """How likely the file is to hold an instance of each type, given that it uses these."""
-        symbols, owners = self._symbols, dict[Owner, float]()
+        symbols, owners = self._symbols, dict[str, float]()
         waiting = [
             (ref, likelihood) for ref, likelihood in used.items() if likelihood > NEARBY_MEMBER
         ]
         while waiting:
             ref, likelihood = waiting.pop()
             entry = symbols.entry(ref)
-            key = symbols.modules.folders[ref[0]], entry.name
+            key = symbols.type_id(ref[0], entry.name)
             if likelihood > max(owners.get(key, 0), NEARBY_MEMBER):
                 owners[key] = likelihood
                 fading = INHERITED if entry.kind == Kind.TYPE else RETURNED
@@ -139,22 +138,28 @@ class _Resolver:
     def _others(self, found: list[Definition]) -> list[Definition]:
         return [each for each in found if each.file != self._file]
 
-    def _note(self, namesakes: Guesses, scale: float = 1) -> None:
-        """Namesakes share one use, and the likeliest takes most of it. Overloads count as one."""
-        total = sum({(each.file, each.owner): guess * guess for each, guess in namesakes}.values())
-        least = max(COINCIDENCE, (COINCIDENCE * total / scale) ** (1 / 3))
+    def _note(self, namesakes: Guesses, scale: float = 1) -> bool:
+        """Namesakes share one use, and the likeliest takes most of it. Return whether there are any."""
+        if not namesakes:
+            return False
+        total, uses = sum([guess * guess for _, guess in namesakes]) / scale, self._uses
+        least = max(COINCIDENCE, (COINCIDENCE * total) ** (1 / 3))
         for each, guess in namesakes:
-            if guess > least and (share := scale * guess**3 / total) > self._uses.get(each.ref, 0):
-                self._uses[each.ref] = share
+            if guess > least and (share := guess**3 / total) > uses.get(each.refs[0], 0):
+                for ref in each.refs:
+                    uses[ref] = share
+        return True
 
 
 def _hinted(guesses: Guesses, qualifiers: set[str]) -> Guesses:
     """The members whose type is what one of the qualifiers is called."""
+    if not qualifiers:
+        return []
     called = {word for qualifier in qualifiers for word in _handles(qualifier)}
     return [
         (each, 1 - (1 - guess) * (1 - CALLED_LIKE_ITS_TYPE))
         for each, guess in guesses
-        if not called.isdisjoint(_handles(each.owner[1]))
+        if not called.isdisjoint(_handles(each.owner))
     ]
 
 
