@@ -134,9 +134,9 @@ function make | static struct node *make(int a, int b)""",
         """namespace n {
 /// A box.
 template <typename T>
-class Box {
+class LIB_EXPORT Box {
  public:
-  explicit Box(T v);
+  explicit Box(T v) : v_(v) {}
   T v_;
 };
 int Box::size() const { return 1; }

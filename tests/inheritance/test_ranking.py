@@ -79,6 +79,16 @@ def test_a_rust_impl_line_comes_only_with_a_member(inherit):
     assert "impl Pool\n  pub fn checkout(&self)" in text and "Marker" not in text
 
 
+def test_a_constructor_is_wanted_where_it_is_called_and_not_where_its_type_is_named(inherit):
+    kind = "class K# {\n  K#(int size, String name) {}\n  static void use#(int times) {}\n}\n"
+    calls = "".join(f"K{n}.use{n}(1);" for n in range(8))
+    files = rivals(kind, ".java", 9) | {
+        "App.java": f"class App {{\n  void run() {{ {calls} new K8(1, null); }}\n}}\n"
+    }
+    text = inherit(files, 215, resource_scopes=["App.java"]).text
+    assert text.count("static void use") == 8 and "K8(int size, String name)" in text
+
+
 def test_a_stop_word_in_the_goal_names_no_definition(inherit):
     files = rivals("def other#(): ...\n", ".py") | {
         "lib/zz.py": "def a(): ...\n",

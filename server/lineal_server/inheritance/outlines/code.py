@@ -46,6 +46,8 @@ def outline_code(text: str, language: Language) -> list[Entry]:
     is_minified = len(source) > MINIFIED_LINE_BYTES * (source.count(b"\n") + 1)
     if is_minified or len(source) > LONGEST_PARSED:
         return []
+    if language.macros:
+        source = language.macros.sub(rb"\1", source)
     for parsed in dict.fromkeys([without_bodies(source, language), source]):
         if root := parse(parsed, language):
             reader = _Reader(text, parsed, language)
@@ -167,7 +169,10 @@ class _Reader:
     def _signature(self, node: Node, body: Node | None, kind: str, prefix: str) -> str:
         end, most = node.end_byte, HEADER_CHARS
         if body is not None:
-            end = body.start_byte
+            before = body.prev_named_sibling if kind == Kind.CONSTRUCTOR else None
+            end = (
+                before if before and before.type == "field_initializer_list" else body
+            ).start_byte
             if body.type in ("struct_type", "interface_type"):
                 end = max(self._source.find(b"{", end, body.end_byte), end)
         elif kind not in (Kind.FUNCTION, Kind.CONSTRUCTOR):

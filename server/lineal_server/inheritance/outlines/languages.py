@@ -76,11 +76,13 @@ class Language:
     implicit_self: bool = False
     """An inherited method is called by its bare name."""
     private: re.Pattern[str] | None = None
-    """The start of a signature that other files cannot use, or of a name that other folders cannot."""
+    """Matches a signature that other files cannot use, or a name that other folders cannot."""
     open_types: re.Pattern[str] | None = None
     """In the signature of a type whose members are never private."""
     scaffolding: re.Pattern[str] | None = None
     """The start of a signature that is there to hold others, and says nothing alone."""
+    macros: re.Pattern[bytes] | None = None
+    """What its parser would misread. Only the pattern's group is kept of it."""
 
 
 PYTHON = Language(
@@ -210,7 +212,11 @@ C = Language(
 )
 CPP = replace(
     C,
-    private=None,
+    private=re.compile(r".*(?:= delete|\w_)$"),
+    # With the macro, `class DLL_EXPORT Name {` reads as a function.
+    macros=re.compile(
+        rb"(class|struct) [A-Z][A-Z\d_]++(?:\([^()\n]*+\))?(?= (?!final\b)\w++\s*+(?:[:{]|final\b))"
+    ),
     implicit_self=True,
     grammar=tree_sitter_cpp.language,
     suffixes=".h .cc .cpp .cxx .hh .hpp .hxx .cu",

@@ -9,6 +9,7 @@ from lineal_server.inheritance.outlines.languages import Language
 from lineal_server.text.words import blocks, names, runs, spacing_all_but
 
 _CHAINS_ONLY = spacing_all_but(r"[\w$.]")
+_CONSTRUCTED = re.compile(r"new (\w+)")
 _SUFFIX = re.compile(r"\.(?:[cm]?[jt]sx?|h|hh|hpp|hxx|rb)$")
 
 
@@ -16,16 +17,18 @@ class References(NamedTuple):
     bare: tuple[str, ...] = ()
     """Names that stand alone, or first in a chain such as `a.b.c`."""
     qualified: tuple[tuple[str, str], ...] = ()
-    """Each later name of a chain, after the name before it, which may be empty."""
+    """Each later name of a chain, after the name before it, which may be empty or "new"."""
     imports: tuple[str, ...] = ()
     """As paths without a suffix. A relative one starts with a dot."""
 
 
 def references_in(text: str, language: Language) -> References:
     chains: dict[str, None] = {}
-    for block in blocks(_code(text, language)):
+    for block in blocks(code := _code(text, language)):
         dotted = block.replace("...", " ").replace("->", ".").replace("::", ".")
         chains.update(dict.fromkeys(runs(dotted.replace("().", "."), _CHAINS_ONLY)))
+    constructed = _CONSTRUCTED.findall(code) if language.implicit_self else ()
+    chains.update(dict.fromkeys(f"new.{name}" for name in constructed))
     return References(
         tuple({chain.partition(".")[0]: None for chain in chains}),
         tuple({pair: None for each in chains if "." in each for pair in pairwise(each.split("."))}),

@@ -1,9 +1,10 @@
 """How much the signature of a definition tells a child, given how likely that is to need it."""
 
 import re
+from collections.abc import Iterator
 
 from lineal_server.inheritance.outlines.languages import Visibility
-from lineal_server.inheritance.outlines.outline import TOP, Kind, Outline
+from lineal_server.inheritance.outlines.outline import TOP, Entry, Kind, Outline
 
 DATA = 0.25
 """A constant or a field tells less than a function or a type, unless it is surely used."""
@@ -24,6 +25,15 @@ def usefulness(outline: Outline, at: int, need: float, *, is_outsider: bool) -> 
     if outline[at].kind in (Kind.VALUE, Kind.FIELD):
         return max(DATA, need**2 / 2)
     return OVERLOAD if _is_overload(outline, at) else 1
+
+
+def definitions(outline: Outline, *, top_only: bool = False) -> Iterator[tuple[int, Entry]]:
+    """The entries whose names say something."""
+    return (
+        (at, entry)
+        for at, entry in enumerate(outline)
+        if entry.name and (entry.parent == TOP or not top_only) and not is_scaffolding(outline, at)
+    )
 
 
 def is_scaffolding(outline: Outline, at: int) -> bool:

@@ -92,6 +92,8 @@ class _Resolver:
             held |= lineage  # Other files of the package may add methods to its types.
         for name, qualifiers in self._qualifiers().items():
             found, is_explained = self._index.members[name], name in own
+            if name in self._index.tops and "new" not in qualifiers:
+                found = [each for each in found if each.owner != name]  # It is no constructor.
             if qualifiers & _SUPER or (qualifiers & _SELF and name not in own):
                 inherited = self._others([each for each in found if each.owner_id in lineage])
                 is_explained |= self._note([(each, lineage[each.owner_id]) for each in inherited])

@@ -3,13 +3,13 @@
 import posixpath
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from functools import cache
 from heapq import nlargest
 
 from lineal_server.inheritance.fragment import Fragment, Origin
 from lineal_server.inheritance.outlines.languages import Visibility
-from lineal_server.inheritance.outlines.outline import GAP, TOP, Depth, Entry, Kind, Outline
+from lineal_server.inheritance.outlines.outline import GAP, TOP, Entry, Kind
 from lineal_server.inheritance.outlines.passages import PASSAGE_CHARS
 from lineal_server.inheritance.ranking.focus import Focus
 from lineal_server.inheritance.ranking.needs import needs_of
@@ -19,18 +19,17 @@ from lineal_server.inheritance.ranking.order import (
     best_first,
     bundles_of,
 )
+from lineal_server.inheritance.ranking.own_map import own_map
 from lineal_server.inheritance.ranking.symbols import symbols_of
-from lineal_server.inheritance.ranking.usefulness import is_scaffolding, usefulness
+from lineal_server.inheritance.ranking.usefulness import definitions, is_scaffolding, usefulness
 from lineal_server.inheritance.ranking.views import TASTES
 from lineal_server.inheritance.stages import Choice, Task
-from lineal_server.text.words import split, words
+from lineal_server.text.words import words
 
 OFFERED = 1.3
 """How many budgets' worth of choices the compressor gets, so that it can fill the last gaps."""
 TOKENS_PER_ENTRY = 5
 """About the least that showing an entry costs."""
-SMALLEST_MAP = 40
-"""The tokens for a few names from one file of the scope."""
 OWN_SCOPE = 0.15
 """The child can open the files of its scope, so what is in them is worth less."""
 TEST_CODE = 0.3
@@ -79,7 +78,7 @@ def ranked_choices(fragments: Sequence[Fragment], task: Task) -> list[Choice]:
             break
     # A briefing is already cut to its share, and to the goal.
     briefings = [Choice(each.uri) for each in fragments if each.origin is Origin.CONVERSATION]
-    return [*briefings, *wants.own_map(), *choices]
+    return [*briefings, *own_map(wants.nearest, wants.focus, task), *choices]
 
 
 class _Wants:
@@ -90,50 +89,20 @@ class _Wants:
         """The value per token at which needs alone fill the budget."""
         self._budget = task.budget
         self._taste = TASTES[task.heir.view]
-        self._focus = Focus(fragments, task.heir)
-        relevance = self._focus.relevance
-        self._nearest = sorted(self.fragments.values(), key=lambda each: -relevance[each.uri])
+        self.focus = Focus(fragments, task.heir)
+        relevance = self.focus.relevance
+        self.nearest = sorted(self.fragments.values(), key=lambda each: -relevance[each.uri])
 
         code = [each for each in fragments if each.document.outline.is_code]
         self._want_needs(code)
-        self._want_documents([each for each in self._nearest if not each.document.outline.is_code])
-        for fragment in self._nearest:
+        self._want_documents([each for each in self.nearest if not each.document.outline.is_code])
+        for fragment in self.nearest:
             if fragment.origin is Origin.CHANGE:
                 self._want_changes(fragment)
         if self._taste.tests:
             self._want_tests()
         if max(self._taste.breadth, FILLER) > self.bar * TOKENS_PER_ENTRY:
             self._want_breadth()
-
-    def own_map(self) -> list[Choice]:
-        """The names in the child's own files: those nearest the goal and the top first."""
-        inside = [each for each in self._nearest if each.uri in self._focus.inside]
-        room, choices = (
-            max(self._taste.own_map * self._budget, min(SMALLEST_MAP, self._budget / 8)),
-            [],
-        )
-        for fragment in inside:
-            outline = fragment.document.outline
-            share = max(room / len(inside), min(room, SMALLEST_MAP))
-            spent = 2 + len(fragment.uri) / CHARS_PER_TOKEN
-            for at, entry in sorted(
-                _definitions(outline), key=lambda each: self._map_rank(each[1])
-            ):
-                if (spent := spent + 1 + len(entry.name) / CHARS_PER_TOKEN) > share:
-                    break
-                choices.append(Choice(fragment.uri, at, Depth.NAME))
-            if (room := room - min(spent, share)) <= 0:
-                break
-        return choices
-
-    def _map_rank(self, entry: Entry) -> tuple[bool, bool, float, bool]:
-        is_data = entry.kind in (Kind.VALUE, Kind.FIELD)
-        return (
-            is_data,
-            entry.parent != TOP,
-            -self._focus.match(split(entry.name)),
-            entry.name[0] == "_",
-        )
 
     def _want(self, uri: str, at: int, worth: Worth) -> None:
         worths = self.worths.setdefault(uri, {})
@@ -143,8 +112,8 @@ class _Wants:
         worths[at] = worth
 
     def _want_needs(self, code: Sequence[Fragment]) -> None:
-        taste, needs = self._taste, needs_of(symbols_of(code), self._focus)
-        body = taste.body * (1 if self._focus.scopes else UNSCOPED)
+        taste, needs = self._taste, needs_of(symbols_of(code), self.focus)
+        body = taste.body * (1 if self.focus.scopes else UNSCOPED)
         standings = cache(lambda file: self._standing(code[file]))
         spent = 0.0
         for file, at in sorted(needs, key=needs.__getitem__, reverse=True):
@@ -168,7 +137,7 @@ class _Wants:
 
     def _standing(self, file: Fragment) -> tuple[float, bool]:
         """What its definitions are worth to this child, and whether private ones are beyond it."""
-        focus, language = self._focus, file.document.outline.language
+        focus, language = self.focus, file.document.outline.language
         if file.uri in focus.inside:
             return OWN_SCOPE, False
         by_folder = language is not None and language.visibility is Visibility.FOLDER
@@ -177,7 +146,7 @@ class _Wants:
         return TEST_CODE if is_other_test else 1, focus.is_narrow and not shares_package
 
     def _want_documents(self, documents: Sequence[Fragment]) -> None:
-        focus = self._focus
+        focus = self.focus
         reported = [each for each in documents if each.origin is Origin.SUMMARY]
         files = [each for each in documents if each.origin in (Origin.GIVEN, Origin.CHANGE)]
         at_hand = AT_HAND * min(3 / (len(files) or 1), 1)
@@ -204,8 +173,8 @@ class _Wants:
         """A reviewer has the earlier text, and gets what differs from it in full."""
         document, value = fragment.document, self._taste.changes
         if fragment.base is None:
-            value *= 0.2 + self._focus.relevance[fragment.uri]
-            for at, _ in _definitions(document.outline, top_only=True):
+            value *= 0.2 + self.focus.relevance[fragment.uri]
+            for at, _ in definitions(document.outline, top_only=True):
                 self._want(fragment.uri, at, (0, value, 0, 0))
             return
         before = Counter(line.strip() for line in fragment.base.split("\n"))
@@ -220,26 +189,24 @@ class _Wants:
                 self._want(fragment.uri, at, (value / 50, 0, 0, 0))
 
     def _want_tests(self) -> None:
-        tests = [each for each in self._nearest if _TEST.search(each.uri)]
+        tests = [each for each in self.nearest if _TEST.search(each.uri)]
         for fragment in tests[:DOCUMENTS_READ]:
-            nearness = self._taste.tests * (0.1 + self._focus.relevance[fragment.uri])
+            nearness = self._taste.tests * (0.1 + self.focus.relevance[fragment.uri])
             for at, entry in enumerate(fragment.document.outline):
-                value = nearness * (0.2 + self._focus.match(words(entry.signature)))
+                value = nearness * (0.2 + self.focus.match(words(entry.signature)))
                 if entry.kind != Kind.PASSAGE or "(" in entry.signature:
                     self._want(fragment.uri, at, (0, value, 0, value**2 * _lines(entry) / 4))
 
     def _want_breadth(self) -> None:
         """A little for everything, nearest the goal first, until there is more than enough."""
         names_room = filler_room = OFFERED * self._budget
-        per_file = max(int(self._budget / TOKENS_PER_ENTRY / len(self._nearest)), 3)
-        for fragment in self._nearest:
+        per_file = max(int(self._budget / TOKENS_PER_ENTRY / len(self.nearest)), 3)
+        for fragment in self.nearest:
             if names_room <= 0 and filler_room <= 0:
                 break
             outline = fragment.document.outline
-            nearness = 0.3 + self._focus.relevance[fragment.uri]
-            tops = sorted(
-                _definitions(outline, top_only=True), key=lambda each: _size_rank(each[1])
-            )
+            nearness = 0.3 + self.focus.relevance[fragment.uri]
+            tops = sorted(definitions(outline, top_only=True), key=lambda each: _size_rank(each[1]))
             tops = [(at, entry) for at, entry in tops if entry.name[0] != "_"] or tops
             for rank, (at, _) in enumerate(tops[:per_file]):
                 value = self._taste.breadth * nearness / (1 + rank / 2)
@@ -255,14 +222,6 @@ class _Wants:
                 shown = entry.end - entry.start if is_passage else len(entry.signature)
                 if (filler_room := filler_room - shown / CHARS_PER_TOKEN) <= 0:
                     break
-
-
-def _definitions(outline: Outline, *, top_only: bool = False) -> Iterator[tuple[int, Entry]]:
-    return (
-        (at, entry)
-        for at, entry in enumerate(outline)
-        if entry.name and (entry.parent == TOP or not top_only) and not is_scaffolding(outline, at)
-    )
 
 
 def _size_rank(entry: Entry) -> tuple[bool, int]:
