@@ -14,6 +14,13 @@ PEM_LINE = "MIIEvQIB" * 8
         ("key = '{}'", f"sk-{RANDOM}"),
         ("x-api-key: {}", f"sk-ant-api03-{RANDOM}"),
         ("\x1b[1;32m{}\x1b[0m", f"ghp_{RANDOM}"),
+        ("\x1b[36mapi_key\x1b[0m=\x1b[35m{}\x1b[0m next", RANDOM),
+        ("é \x1b[36mpassword\x1b[0m=\x1b[35m{}\x1b[0m", "hunter22"),
+        ("Bearer \x1b[1m{}\x1b[0m", RANDOM),
+        ('"\\u001b[36mtoken\\u001b[0m=\\u001b[35m{}\\u001b[0m"', RANDOM),
+        ("- name: DB_PASSWORD\n  value: {}\n", "s3cr3tPass3"),
+        ('{{"name": "API_TOKEN", "value": "{}"}}', RANDOM),
+        ('const apiKey =\n  "{}";', RANDOM),
         ("-{}", f"ghp_{RANDOM}"),
         ('"line\\n{}"', f"github_pat_{RANDOM}"),
         ("id {} here", "AKIA" + "Q7ZR" * 4),
@@ -55,6 +62,8 @@ def test_a_private_key_is_masked_even_if_cut_short_and_lines_keep_their_numbers(
         "import task-queue-with-a-long-name-2",
         'HEADER = "-----BEGIN PRIVATE KEY-----"\nis_key = text.startswith(HEADER)',
         '{"password": "Password"}',
+        "- name: DB_PASSWORD\n  valueFrom:\n    secretKeyRef:\n",
+        'if not token:\n    "Nothing to send"',
     ],
 )
 def test_ordinary_code_is_left_alone(code):

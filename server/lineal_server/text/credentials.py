@@ -4,7 +4,9 @@ Each pattern is tried only where its cue stands, and cannot backtrack far, so th
 """
 
 import re
+from bisect import bisect_left, bisect_right
 from collections.abc import Iterator
+from itertools import accumulate
 
 MASK = "[masked by Lineal]"
 
@@ -60,11 +62,14 @@ _SECRET_NAMES = (b"passw", b"secret", b"token", b"key")
 _ASSIGNMENT = re.compile(
     rb"(?P<name>passw(?:or)?d|secret|token"
     rb"|(?:(?<=api)|(?<=account)|(?<=(?:api|ret|ess|ate|ion|ing|ter)[_-])|(?<=secret|access))key)"
-    rb"""(?:\\?["'])?(?:: ?str)?(?P<sign>[ \t]{0,40}(?::=|=>|[:=])[ \t]{0,40})(?P<quote>\\?["'])?"""
+    rb"""(?:["']?,?\s{1,60}+["']?value)?"""  # A list of names and values, as Kubernetes has.
+    rb"""(?:\\?["'])?(?:: ?str)?(?P<sign>[ \t]{0,40}(?::=|=>|[:=])[ \t]{0,40})"""
+    rb"""(?:\s{1,40}+(?=["']))?(?P<quote>\\?["'])?"""
     rb"""(?P<value>(?(quote)[^\s"'\\]|[^\s"'\\`,;&()\[\]{}<>]){6,2000}+)"""
     rb"""(?(quote)(?P=quote)|(?![(\[{<]))""",
     re.IGNORECASE,
 )
+_COLOUR = re.compile(rb"(\x1b\[[\d;]{0,20}m|\\(?:u001[bB]|x1[bB]|033)\[[\d;]{0,20}m)")
 _PLACEHOLDER = re.compile(rb"^[$<{%\[/=]|://|\{|passw(?:or)?d\d?$|your|xxxx|\*\*\*|\.\.\.", re.I)
 _PLAIN_WORDS = re.compile(rb"[A-Za-z_.:!?*-]+")
 _REFERENCE = re.compile(rb"[A-Za-z_]\w*(?:(?:\.|::|->)\w+)+|[a-z]+\d*(?:_[a-z]+\d*)+|[A-Z]+\d*_\w+")
@@ -75,12 +80,26 @@ def mask(text: str) -> str:
     # One byte for each character, so that positions carry over.
     plain = text.encode("ascii", "replace")
     pieces, done = [], 0
-    for start, end in sorted([*_known_formats(plain), *_assigned_secrets(plain)]):
+    for start, end in sorted([*_credentials(plain), *_under_colours(plain)]):
         if start >= done:
             pieces += [text[done:start], MASK]
         pieces.append("\n" * text.count("\n", max(start, done), end))
         done = max(done, end)
     return "".join([*pieces, text[done:]]) if pieces else text
+
+
+def _credentials(text: bytes) -> list[Span]:
+    return [*_known_formats(text), *_assigned_secrets(text)]
+
+
+def _under_colours(text: bytes) -> Iterator[Span]:
+    """A logger that colours names and values apart puts its codes between them."""
+    if len(pieces := _COLOUR.split(text)) == 1:
+        return
+    ends = list(accumulate(map(len, pieces[::2])))
+    skipped = [0, *accumulate(map(len, pieces[1::2]))]
+    for start, end in _credentials(b"".join(pieces[::2])):
+        yield start + skipped[bisect_right(ends, start)], end + skipped[bisect_left(ends, end)]
 
 
 def _known_formats(text: bytes) -> Iterator[Span]:
