@@ -1,4 +1,5 @@
 import json
+from itertools import pairwise
 
 import pytest
 
@@ -158,6 +159,30 @@ def test_a_log_gives_its_errors_first_and_folds_repeats(inherit):
     lines = parts(inherit({"tool:run": noise + failure + noise}, 120))["tool:run"].split("\n")
     error = lines.index("KeyError: 'user'")
     assert lines.index("2026-01-05 10:00:00 INFO served request 0 [×800]") > error
+
+
+def test_a_traceback_is_an_error_whatever_its_exception_is_called(inherit):
+    noise = [f"10:00:00 INFO did job_{a}{b}\n" for a in "abcdefghij" for b in "klmnopqrst"]
+    failure = 'Traceback (most recent call last):\n  File "a.py", line 3\nDoesNotExist: no order\n'
+    text = "".join([*noise[:50], failure, *noise[50:]])
+    assert "DoesNotExist: no order" in inherit({"run.log": text}, 100).text
+
+
+def test_a_rare_status_is_not_folded_into_the_usual_one(inherit):
+    text = "".join(
+        f"10:{n // 60:02}:{n % 60:02} GET /item/{n} status={500 if n in (77, 140) else 200}\n"
+        for n in range(300)
+    )
+    shown = inherit({"access.log": text}, 150).text
+    assert "status=200 [×298]" in shown and "/item/77 status=500 [×2]" in shown
+
+
+def test_a_key_whose_value_is_left_out_does_not_look_empty(inherit):
+    text = "".join(f"part{n}:\n  size: {n}\n  colour: red\n" for n in range(60))
+    lines = parts(inherit({"parts.yaml": text}, 100))["parts.yaml"].split("\n")
+    bare = [after for line, after in pairwise([*lines, ""]) if line.endswith(":")]
+    assert all(after.startswith(" ") for after in bare)
+    assert any(line.endswith(": …") for line in lines)
 
 
 def test_a_diff_gives_its_files_and_changed_lines_before_their_context(inherit):

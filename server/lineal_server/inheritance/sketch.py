@@ -85,13 +85,14 @@ class Sketch:
             if self.depths[index] is Depth.NAME:
                 named.setdefault(entry.parent, []).append(index)
         yield from self._names(named.get(TOP, []))
-        reached = 0
+        reached, parents = 0, {entry.parent for _, entry in shown}
         for index, entry in shown:
             if (depth := self.depths[index]) is Depth.NAME:
                 continue
             if entry.kind == Kind.PASSAGE and self._skips(reached, entry.start):
                 yield f"{GAP}\n"
-            yield self.piece(index, depth)
+            piece = self.piece(index, depth)
+            yield f"{piece[:-1]} {GAP}\n" if self._looks_empty(index, parents) else piece
             yield from self._names(named.get(index, []))
             whole = depth is Depth.FULL or entry.kind == Kind.PASSAGE
             reached = entry.end if whole else entry.head + len(entry.signature)
@@ -102,6 +103,14 @@ class Sketch:
             and self._skips(reached, len(self._text))
         ):
             yield f"{GAP}\n"
+
+    def _looks_empty(self, index: int, parents: set[int]) -> bool:
+        """A key with nothing under it would read as one that has no value."""
+        if self.outline[index].kind != Kind.KEY or self.depths[index] is Depth.FULL:
+            return False
+        return index not in parents and any(
+            e.parent == index for e in self.outline[index + 1 : index + 2]
+        )
 
     def _names(self, siblings: list[int]) -> Iterator[str]:
         names = list(dict.fromkeys(self.outline[index].name for index in siblings))

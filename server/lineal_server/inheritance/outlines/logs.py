@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from typing import NamedTuple
 
 from lineal_server.inheritance.outlines.outline import Entry, Kind
 from lineal_server.inheritance.outlines.passages import clipped, line_spans
@@ -12,17 +13,22 @@ LAST_LINES_WEIGHT = 0.7
 WARNING_WEIGHT = 0.4
 REPEAT_WEIGHT = 0.15
 """A folded line stands for many at the price of one."""
+MOST_CODES = 4
+"""A number that takes no more values than this in like lines is a code, as a status is."""
+RARE_SHARE = 0.1
+"""Lines with a code as rare as this are as notable as a warning."""
 LAST_LINES = 2
 LINE_CHARS = 240
 EVENT_CHARS = 3000
 
 _ERROR = re.compile(
-    r"(?<!0 )(?<!no )\b(?:errors?|fatal|critical|panic(?:ked)?|fail(?:ed|ures?|s)?|traceback)\b"
+    r"(?<!\b0 )(?<!no )\b(?:errors?|fatal|critical|panic(?:ked)?|fail(?:ed|ures?|s)?|traceback)\b"
     r"|exception\b|\werror\b|^e  |^not ok|[✗✕●]"
 )
 _PASSED = re.compile(r"\bPASSED\b|\.\.\. ok$|^ok |--- PASS|✓")
 _WARNING = re.compile(r"warn|deprecat")
-_VARYING = re.compile(r"\b(?:0x)?[0-9a-f]{8,}+\b|(?<![A-SU-Za-z_\d])\d++")
+_MOMENT = re.compile(r"\d{2,4}[-/:]\d\d[-/:.,\d]*+")
+_NUMBER = re.compile(r"(\b(?:0x)?[0-9a-f]{8,}+\b|(?<![A-SU-Za-z_\d])\d++)")
 _LOOKS_LOGGED = re.compile(
     r"\W{0,2}(?:\d{4}[-/]\d\d[-/]\d\d[T ]|\w{3} [ \d]\d )?\d\d:\d\d"
     r"|.{0,200}?\b(?:INFO|DEBUG|WARN(?:ING)?|ERROR|PASS(?:ED)?|FAIL(?:ED)?)\b"
@@ -37,16 +43,30 @@ def looks_like_log(text: str) -> bool:
     )
 
 
+class _Event(NamedTuple):
+    start: int
+    end: int
+    line: str
+    numbers: tuple[str, ...]
+
+
 def outline_log(text: str) -> list[Entry]:
-    alike: dict[str, tuple[int, int, str, int]] = {}
+    by_wording: dict[str, list[_Event]] = {}
     for start, end, line in _events(text):
         # The names of the tests that passed are as alike as numbers are.
-        key = "passed" if _PASSED.search(line) else _VARYING.sub("0", line)
-        first = alike.get(key, (start, end, line, 0))
-        alike[key] = (*first[:3], first[3] + 1)
+        pieces = ["passed"] if _PASSED.search(line) else _NUMBER.split(_MOMENT.sub("~", line))
+        event = _Event(start, end, line, tuple(pieces[1::2]))
+        by_wording.setdefault("\n".join(pieces[::2]), []).append(event)
+    folds = sorted(
+        (fold[0], len(fold), len(fold) / len(alike))
+        for alike in by_wording.values()
+        for fold in _by_code(alike)
+    )
     entries = []
-    for at, (key, (start, end, line, count)) in enumerate(alike.items()):
-        weight = _weight(key.lower(), count, is_last=at >= len(alike) - LAST_LINES)
+    for at, ((start, end, line, _), count, share) in enumerate(folds):
+        is_error = text.startswith("Traceback", start) or _is_error(line)
+        is_last = at >= len(folds) - LAST_LINES
+        weight = ERROR_WEIGHT if is_error else _weight(line, count, share, is_last=is_last)
         shown = clipped(line, LINE_CHARS)
         entries.append(
             Entry(Kind.PASSAGE, "", start, end, start, shown, weight=weight, repeats=count)
@@ -54,12 +74,26 @@ def outline_log(text: str) -> list[Entry]:
     return sorted(entries, key=lambda entry: entry.weight < ERROR_WEIGHT)
 
 
-def _weight(line: str, count: int, *, is_last: bool) -> float:
-    if _ERROR.search(line):
-        return ERROR_WEIGHT
+def _by_code(alike: list[_Event]) -> list[list[_Event]]:
+    """So that two lines of `status=500` do not vanish among three hundred of `status=200`."""
+    slots = enumerate(zip(*(event.numbers for event in alike), strict=True))
+    codes = [at for at, values in slots if 1 < len(set(values)) <= min(MOST_CODES, len(alike) / 3)]
+    folds: dict[tuple[str, ...], list[_Event]] = {}
+    for event in alike:
+        folds.setdefault(tuple(event.numbers[at] for at in codes[:2]), []).append(event)
+    return list(folds.values())
+
+
+def _is_error(line: str) -> bool:
+    return not _PASSED.search(line) and bool(_ERROR.search(line.lower()))
+
+
+def _weight(line: str, count: int, share: float, *, is_last: bool) -> float:
     if is_last:
         return LAST_LINES_WEIGHT
-    return WARNING_WEIGHT if _WARNING.search(line) else REPEAT_WEIGHT * (count > 1)
+    if share <= RARE_SHARE or _WARNING.search(line.lower()):
+        return WARNING_WEIGHT
+    return REPEAT_WEIGHT * (count > 1)
 
 
 def _events(text: str) -> Iterator[tuple[int, int, str]]:
