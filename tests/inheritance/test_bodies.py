@@ -13,6 +13,7 @@ MISLEADING = {
         'def f():\n    a = """\ndef g():\n    pass\n"""\n    b = """\nclass H: ...\n"""\n'
     ),
     "brackets that leave the margin.py": "def f():\n    g(1,\nx=2)\ndef h():\n    pass\n",
+    "a line that goes on.py": "def a():\n    x = 1 + \\\n2\n    return x\n",
     "a comment that ends like a header.py": "def f(  # takes:\n    a, b\n):\n    return a\n",
     "a comment before a docstring.py": 'def f():\n    # Note.\n    """Does it."""\n    g()\n',
     "a function in a string.py": 'SOURCE = """\ndef f():\n    return 1\n"""\n',

@@ -58,8 +58,14 @@ function I.f | f(x: number): void
 type U | export type U = 'a' | 'b'""",
     ),
     "a.tsx": (
-        "export const Card = ({ title }: Props) => <h1>{title}</h1>;\n",
-        "function Card | export const Card = ({ title }: Props) =>",
+        """export const Card = ({ title }: Props) => <h1>{title}</h1>;
+export const { add, drop } = slice.actions;
+const api = { list(page: number) {} } as const;
+""",
+        """function Card | export const Card = ({ title }: Props) =>
+value add | export const { add, drop } = slice.actions
+type api | const api =
+function api.list | list(page: number)""",
     ),
     "a.js": (
         "(function () {\n  // Adds.\n  function add(a, b) {}\n})();\nA.prototype.go = function (n) {};\n",
@@ -106,6 +112,8 @@ constructor P.new | pub fn new(x: T) -> Self""",
     "A.java": (
         """/** A thing. */
 public class A<T> extends B {
+  @Id @GeneratedValue(strategy = GenerationType.IDENTITY)
+  @Column(name = "number", nullable = false)
   private final int n = 1;
   public A(int n) { }
   List<T> all(String q) throws IOException { return null; }
@@ -137,6 +145,7 @@ template <typename T>
 class LIB_EXPORT Box {
  public:
   explicit Box(T v) : v_(v) {}
+  private:
   T v_;
 };
 int Box::size() const { return 1; }
@@ -144,7 +153,7 @@ int Box::size() const { return 1; }
 """,
         """type Box | template <typename T> class Box | A box.
 constructor Box.Box | explicit Box(T v)
-field Box.v_ | T v_
+field Box.v_ | private: T v_
 function Box.size | int Box::size() const""",
     ),
     "a.cs": (
@@ -174,13 +183,36 @@ function A.Twice | public int Twice(int a)""",
     def initialize(n, m: 1)
       @n = n
     end
+    class << self
+      # Finds one.
+      def find(id)
+        all[id]
+      end
+    end
+    private def check(a)
+      a
+    end
+    private
+    def helper
+      1
+    end
+  end
+  P = Struct.new(:x) do
+    def size
+      x
+    end
   end
 end
 """,
         """type M | module M
 type M.A | class A < B | A thing.
 field M.A.attr_reader | attr_reader :n
-constructor M.A.initialize | def initialize(n, m: 1)""",
+constructor M.A.initialize | def initialize(n, m: 1)
+function M.A.find | def find(id) | Finds one.
+function M.A.check | private def check(a)
+function M.A.helper | private def helper
+type M.P | P = Struct.new(:x) do
+function M.P.size | def size""",
     ),
 }
 
@@ -241,6 +273,12 @@ def test_what_is_not_worth_parsing_is_still_cut_into_passages(source):
 )
 def test_a_source_that_would_take_quadratic_time_is_given_up_on(suffix, unclosed):
     assert parse(f"{unclosed}\n".encode() * 3000, BY_SUFFIX[suffix]) is None
+
+
+def test_code_that_the_parser_is_given_up_on_keeps_its_definitions():
+    comments = "# result = compute_something(value, other_value) + 1\n" * 1000
+    source = f"def one():\n    pass\n{comments}def two(a):\n    pass\n"
+    assert outline_of("a.py", source) == ["function one | def one():", "function two | def two(a):"]
 
 
 def test_a_long_file_is_outlined_to_its_end():

@@ -2,6 +2,10 @@
 
 import pytest
 
+from lineal_server.inheritance.fragment import Fragment
+from lineal_server.inheritance.ranking.symbols import symbols_of
+from lineal_server.inheritance.ranking.uses import uses_of
+
 
 def rivals(template, suffix, count=40):
     return {f"lib/part{n}{suffix}": template.replace("#", str(n)) for n in range(count)}
@@ -16,6 +20,46 @@ def test_super_means_the_base_class_however_many_namesakes_there_are(inherit):
     }
     text = inherit(files, 100, resource_scopes=["app.py"]).text
     assert "def __init__(self, name, *, owner):" in text
+
+
+LIBRARIES = {
+    ".py": "def part#(size): ...\n",
+    ".go": "func Part#(size int) {}\n",
+    ".rs": "pub fn part#(size: u8) {}\n",
+    ".js": "export function part#(size) {}\n",
+}
+
+
+@pytest.mark.parametrize(
+    ("suffix", "user"),
+    [
+        (".py", "from shop.prices import \\\n    part77\npart77(1)"),
+        (".py", "from shop.prices import (  # noqa (old)\n    part77,\n)\npart77(1)"),
+        (".py", "import shop.prices as pr\npr.part77(1)"),
+        (".py", "from shop import prices as pr\npr.part77(1)"),
+        (".go", 'package a\nimport pr "x.com/m/shop"\nfunc f() { pr.Part77(1) }'),
+        (".rs", "use crate::shop::prices::part77;\nfn f() { part77(1); }"),
+        (".js", "import * as P from './shop/prices';\nP.part77(1);"),
+        (".js", "const P = require('./shop/prices');\nP.part77(1);"),
+        (".js", "const { part77 } = require('./shop/prices');\npart77(1);"),
+    ],
+)
+def test_each_way_to_import_makes_a_sure_use(suffix, user):
+    library = "".join(rivals(LIBRARIES[suffix], "", 80).values())
+    files = [Fragment(f"shop/prices{suffix}", library), Fragment(f"app{suffix}", f"{user}\n")]
+    symbols = symbols_of(files)
+    uses = {symbols.entry(ref).name.lower(): each for ref, each in uses_of(symbols, 1).items()}
+    assert uses == {"part77": 1}
+
+
+def test_ruby_finds_readers_and_methods_that_end_in_a_mark(inherit):
+    others = "".join(rivals("  def part#(a)\n  end\n", "", 80).values())
+    files = {
+        "user.rb": f"class User\n{others}  attr_reader :name, :email\n  def save!\n  end\nend\n",
+        "app.rb": "def run(user)\n  user.save!\n  user.email\nend\n",
+    }
+    text = inherit(files, 80, resource_scopes=["app.rb"]).text
+    assert "def save!" in text and "attr_reader :name, :email" in text
 
 
 def test_a_value_is_taken_for_the_type_that_it_is_called_like(inherit):

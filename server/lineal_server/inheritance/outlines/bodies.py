@@ -60,7 +60,7 @@ def _is_whole(body: bytes) -> bool:
     """Whether all that it opens is closed. If not, the indentation may have misled."""
     if any(body.count(quote) % 2 for quote in (b'"""', b"'''", b"`")):
         return False
-    if body.count(b"/*") > body.count(b"*/"):
+    if body.count(b"/*") > body.count(b"*/") or body.endswith(b"\\"):
         return False
     braces = body.translate(_AS_BRACES, _NO_BRACKETS)
     for _ in range(DEEPEST_NESTING):

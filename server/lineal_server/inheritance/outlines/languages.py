@@ -62,7 +62,8 @@ class Language:
     definitions: Mapping[str, str]
     """The kind of entry that each type of node makes."""
     imports: re.Pattern[str]
-    """Its group `path` is what is imported, and `names` is what is taken from there."""
+    """Its group `path` is what is imported, `names` is what is taken from there, and `alias` is what
+    the file calls it."""
     wrappers: frozenset[str] = frozenset()
     """Nodes whose start belongs to the signature of the definitions in them, as `export` does."""
     containers: frozenset[str] = frozenset()
@@ -77,6 +78,12 @@ class Language:
     """An inherited method is called by its bare name."""
     private: re.Pattern[str] | None = None
     """Matches a signature that other files cannot use, or a name that other folders cannot."""
+    section: str = ""
+    """The type of node that makes the members after it public or private."""
+    private_section: str = ""
+    """What then stands before each private one."""
+    declares: re.Pattern[str] | None = None
+    """Finds the members that a field's signature declares, other than its name."""
     open_types: re.Pattern[str] | None = None
     """In the signature of a type whose members are never private."""
     scaffolding: re.Pattern[str] | None = None
@@ -95,7 +102,8 @@ PYTHON = Language(
         value="assignment type_alias_statement",
     ),
     re.compile(
-        r"\n[ \t]*+(?:from|import) (?P<path>[\w.]++)(?: import (?P<names>\([^()]*+|[^\n]*+))?"
+        r"\n[ \t]*+(?:from|import) (?P<path>[\w.]++)(?: as (?P<alias>\w++)"
+        r"| import (?P<names>\((?:[^()#]++|#[^\n]*+)*+|(?:[^\n\\]++|\\\n)*+))?"
     ),
     wrappers=_nodes("decorated_definition expression_statement"),
     containers=_nodes("block if_statement elif_clause else_clause try_statement"),
@@ -118,7 +126,10 @@ JAVASCRIPT = Language(
         "property_identifier pair",
         value="variable_declarator assignment_expression",
     ),
-    re.compile(r"""(?:from|import|require)[ (]['"](?P<path>[^'"\n]{1,300}+)['"]"""),
+    re.compile(
+        r"(?:from|import|require|(?:as|const) (?P<alias>\w++) (?:from|= require))"
+        r"""[ (]['"](?P<path>[^'"\n]{1,300}+)['"]"""
+    ),
     wrappers=_nodes(
         "export_statement lexical_declaration variable_declaration ambient_declaration "
         "expression_statement"
@@ -146,7 +157,7 @@ GO = Language(
         field="field_declaration type_elem",
         value="const_spec var_spec",
     ),
-    re.compile(r'\n(?:import |\t)(?:[\w.]++ )?"(?P<path>[\w./~-]++)"(?=\n| //)'),
+    re.compile(r'\n(?:import |\t)(?:(?P<alias>[\w.]++) )?"(?P<path>[\w./~-]++)"(?=\n| //)'),
     wrappers=_nodes("type_declaration const_declaration var_declaration var_spec_list"),
     containers=_nodes("field_declaration_list"),
     visibility=Visibility.FOLDER,
@@ -164,7 +175,9 @@ RUST = Language(
         field="field_declaration enum_variant associated_type",
         value="const_item static_item macro_definition",
     ),
-    re.compile(r"(?:use|mod) (?P<path>[\w:]++)(?P<names>[{*][^;]{0,2000}+)?"),
+    re.compile(
+        r"(?:use|mod) (?P<path>[\w:]++)(?: as (?P<alias>\w++)|(?P<names>[{*][^;]{0,2000}+))?"
+    ),
     containers=_nodes("foreign_mod_item declaration_list"),
     constructors=_nodes("new"),
     private=re.compile(r"(?!pub\b|macro_rules)"),
@@ -212,7 +225,9 @@ C = Language(
 )
 CPP = replace(
     C,
-    private=re.compile(r".*(?:= delete|\w_)$"),
+    private=re.compile(r"private: |.*= delete$"),
+    section="access_specifier",
+    private_section="private: ",
     # With the macro, `class DLL_EXPORT Name {` reads as a function.
     macros=re.compile(
         rb"(class|struct) [A-Z][A-Z\d_]++(?:\([^()\n]*+\))?(?= (?!final\b)\w++\s*+(?:[:{]|final\b))"
@@ -230,9 +245,10 @@ C_SHARP = Language(
         type="class_declaration interface_declaration struct_declaration enum_declaration "
         "record_declaration delegate_declaration",
         constructor="constructor_declaration",
-        function="method_declaration operator_declaration local_function_statement",
+        function="method_declaration operator_declaration local_function_statement "
+        "conversion_operator_declaration",
         field="field_declaration property_declaration event_field_declaration "
-        "enum_member_declaration",
+        "enum_member_declaration indexer_declaration",
     ),
     re.compile(r"using (?:static )?(?P<path>[\w.]++);"),
     containers=_nodes(
@@ -249,18 +265,22 @@ RUBY = Language(
     tree_sitter_ruby.language,
     ".rb .rake",
     _kinds(
-        type="class module",
+        type="class module singleton_class",
         function="method singleton_method",
         field="call",
         value="assignment",
     ),
     re.compile(r"""require(?:_relative)?[ (]['"](?P<path>[^'"\n]{1,300}+)"""),
-    containers=_nodes("singleton_class body_statement"),
+    containers=_nodes("body_statement"),
     constructors=_nodes("initialize"),
     implicit_self=True,
     visibility=Visibility.ALL,
     comment="#",
     literals=_literals(_HASH, _DOUBLE, _SINGLE),
+    private=re.compile(r"private "),
+    section="identifier",
+    private_section="private ",
+    declares=re.compile(r"[ (]:(\w+)"),
 )
 
 BY_SUFFIX = {

@@ -10,6 +10,7 @@ from lineal_server.text.words import blocks, names, runs, spacing_all_but
 
 _CHAINS_ONLY = spacing_all_but(r"[\w$.]")
 _CONSTRUCTED = re.compile(r"new (\w+)")
+_LAST_SEPARATOR = re.compile(r"^.*[./:]")
 _SUFFIX = re.compile(r"\.(?:[cm]?[jt]sx?|h|hh|hpp|hxx|rb)$")
 
 
@@ -29,10 +30,13 @@ def references_in(text: str, language: Language) -> References:
         chains.update(dict.fromkeys(runs(dotted.replace("().", "."), _CHAINS_ONLY)))
     constructed = _CONSTRUCTED.findall(code) if language.implicit_self else ()
     chains.update(dict.fromkeys(f"new.{name}" for name in constructed))
+    statements = list(language.imports.finditer(f"\n{text}"))
+    meant = dict(_aliases(statements))
+    pairs = {pair: None for each in chains if "." in each for pair in pairwise(each.split("."))}
     return References(
         tuple({chain.partition(".")[0]: None for chain in chains}),
-        tuple({pair: None for each in chains if "." in each for pair in pairwise(each.split("."))}),
-        tuple(dict.fromkeys(_imports(text, language))),
+        tuple((meant.get(before, before), name) for before, name in pairs) if meant else (*pairs,),
+        tuple(dict.fromkeys(_imports(statements))),
     )
 
 
@@ -46,8 +50,21 @@ def _code(text: str, language: Language) -> str:
     return "".join(pieces)
 
 
-def _imports(text: str, language: Language) -> Iterator[str]:
-    for found in language.imports.finditer(f"\n{text}"):
+def _aliases(statements: list[re.Match[str]]) -> Iterator[tuple[str, str]]:
+    """What the file calls a module, and the last part of that module's path."""
+    for found in statements:
+        groups = found.groupdict("")
+        if groups.get("alias"):
+            yield groups["alias"], _LAST_SEPARATOR.sub("", _SUFFIX.sub("", groups["path"]))
+        if " as " in groups.get("names", ""):
+            words = names(groups["names"])
+            yield from (
+                (c, a) for a, b, c in zip(words, words[1:], words[2:], strict=False) if b == "as"
+            )
+
+
+def _imports(statements: list[re.Match[str]]) -> Iterator[str]:
+    for found in statements:
         path = found["path"]
         if found.string[found.start("path") - 1] in "\"'<":
             yield _SUFFIX.sub("", path)
@@ -57,7 +74,8 @@ def _imports(text: str, language: Language) -> Iterator[str]:
         parts = [part for part in names(path) if part not in ("crate", "self", "super")]
         module = "/".join([*(["."] if dots else []), *[".."] * (dots - 1), *parts])
         yield module
-        if len(parts) > 1 and parts[-1][0].isupper():
+        # The last part may be a definition in the module before it.
+        if len(parts) > 1 and (parts[-1][0].isupper() or "::" in path):
             yield module.rpartition("/")[0]
         taken = found.groupdict().get("names") or ""
         yield from (f"{module}/{name}" for name in (["*"] if "*" in taken else names(taken)))

@@ -58,15 +58,14 @@ class Symbols:
         # Where no import is needed, what lies around a type is mostly a namespace.
         in_namespaces = language.visibility is not Visibility.NONE
         for at, entry in enumerate(self.documents[file].outline):
-            if not entry.name:
-                continue
             owner = "" if in_namespaces and entry.kind == Kind.TYPE else entry.owner
-            found = (members if owner else tops).setdefault(entry.name, [])
-            if found and found[-1].file == file and found[-1].owner == owner:
-                found[-1].refs.append((file, at))
-            else:
-                owner_id = ids.get(owner) or ids.setdefault(owner, self.type_id(file, owner))
-                found.append(Definition(file, [(file, at)], owner, owner_id))
+            owner_id = ids.get(owner) or ids.setdefault(owner, self.type_id(file, owner))
+            for name in _called(entry, language):
+                found = (members if owner else tops).setdefault(name, [])
+                if found and found[-1].file == file and found[-1].owner == owner:
+                    found[-1].refs.append((file, at))
+                else:
+                    found.append(Definition(file, [(file, at)], owner, owner_id))
 
     def type_id(self, file: int, name: str) -> str:
         """By folder, since other files there may add members to a type."""
@@ -96,6 +95,13 @@ class Symbols:
                 refs = (ref for each in namesakes for ref in each.refs)
                 if found := [ref for ref in refs if self.entry(ref).kind == Kind.TYPE]:
                     yield max(found, key=lambda each: self.modules.closeness(file, each[0]))
+
+
+def _called(entry: Entry, language: Language) -> Sequence[str]:
+    """The names by which code refers to it, without the `?` or `!` that Ruby's may end in."""
+    if language.declares and entry.kind == Kind.FIELD and entry.name.islower():
+        return language.declares.findall(entry.signature)
+    return (entry.name.rstrip("?!"),) if entry.name else ()
 
 
 _symbols: Cache[tuple[tuple[str, Document], ...], Symbols] = Cache(CACHED_CHARS // 2)
