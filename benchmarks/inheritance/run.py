@@ -149,7 +149,7 @@ def main() -> None:
         "folders", type=Path, nargs="+", help="each with 100K tokens of code or more"
     )
     parser.add_argument("--budget", type=int, default=2048, help="tokens of skeleton")
-    parser.add_argument("--rounds", type=int, default=5)
+    parser.add_argument("--rounds", type=int, default=9)
     args = parser.parse_args()
 
     print("| code | tokens | files | cold | aider | lead | warm | aider | lead | peak memory |")

@@ -69,7 +69,8 @@ _ASSIGNMENT = re.compile(
     rb"""(?(quote)(?P=quote)|(?![(\[{<]))""",
     re.IGNORECASE,
 )
-_COLOUR = re.compile(rb"(\x1b\[[\d;]{0,20}m|\\(?:u001[bB]|x1[bB]|033)\[[\d;]{0,20}m)")
+_COLOUR_CUE = re.compile(rb"\[[\d;]{1,20}m")
+_COLOUR = re.compile(rb"((?:\x1b|\\u001[bB]|\\x1[bB]|\\033)\[[\d;]{0,20}m)")
 _PLACEHOLDER = re.compile(rb"^[$<{%\[/=]|://|\{|passw(?:or)?d\d?$|your|xxxx|\*\*\*|\.\.\.", re.I)
 _PLAIN_WORDS = re.compile(rb"[A-Za-z_.:!?*-]+")
 _REFERENCE = re.compile(rb"[A-Za-z_]\w*(?:(?:\.|::|->)\w+)+|[a-z]+\d*(?:_[a-z]+\d*)+|[A-Z]+\d*_\w+")
@@ -94,8 +95,9 @@ def _credentials(text: bytes) -> list[Span]:
 
 def _under_colours(text: bytes) -> Iterator[Span]:
     """A logger that colours names and values apart puts its codes between them."""
-    if len(pieces := _COLOUR.split(text)) == 1:
+    if not _COLOUR_CUE.search(text):
         return
+    pieces = _COLOUR.split(text)
     ends = list(accumulate(map(len, pieces[::2])))
     skipped = [0, *accumulate(map(len, pieces[1::2]))]
     for start, end in _credentials(b"".join(pieces[::2])):
