@@ -10,7 +10,7 @@ from lineal_server.text.words import blocks, names, runs, spacing_all_but
 
 _CHAINS_ONLY = spacing_all_but(r"[\w$.]")
 _CONSTRUCTED = re.compile(r"new (\w+)")
-_LAST_SEPARATOR = re.compile(r"^.*[./:]")
+_LEADING_PARTS = re.compile(r"^.*[./:]")
 _SUFFIX = re.compile(r"\.(?:[cm]?[jt]sx?|h|hh|hpp|hxx|rb)$")
 
 
@@ -55,7 +55,7 @@ def _aliases(statements: list[re.Match[str]]) -> Iterator[tuple[str, str]]:
     for found in statements:
         groups = found.groupdict("")
         if groups.get("alias"):
-            yield groups["alias"], _LAST_SEPARATOR.sub("", _SUFFIX.sub("", groups["path"]))
+            yield groups["alias"], _LEADING_PARTS.sub("", _SUFFIX.sub("", groups["path"]))
         if " as " in groups.get("names", ""):
             words = names(groups["names"])
             yield from (

@@ -76,13 +76,14 @@ class Modules:
         if wanted in self._files or wanted in self._packages:
             return wanted
         if wanted not in self._agreeing:
-            namesakes = self._by_last.get(wanted[-1], [])[:MOST_NAMESAKES]
-            shared = [agreement(wanted, each) for each in namesakes]
-            most = max(shared, default=0) or None
-            self._agreeing[wanted] = [
-                e for e, n in zip(namesakes, shared, strict=True) if n == most
-            ]
+            self._agreeing[wanted] = self._most_agreeing(wanted)
         return max(self._agreeing[wanted], key=partial(_shared, home), default=())
+
+    def _most_agreeing(self, wanted: Parts) -> list[Parts]:
+        namesakes = self._by_last.get(wanted[-1], [])[:MOST_NAMESAKES]
+        shared = {module: agreement(wanted, module) for module in namesakes}
+        most = max(shared.values(), default=0)
+        return [module for module, count in shared.items() if count == most > 0]
 
 
 def _shared(these: Sequence[str], those: Sequence[str]) -> int:

@@ -14,6 +14,8 @@ from lineal_server.text.words import names
 
 MOST_NAMESAKES = 300
 """A name with more definitions than this says nothing by itself."""
+FIRST_OVERLOADS = 4
+"""Among how many definitions of one name in one file a type is looked for."""
 
 Ref = tuple[int, int]
 """A file's index, and an index into its outline."""
@@ -54,18 +56,17 @@ class Symbols:
                 del tops[name]
 
     def _add(self, file: int, language: Language) -> None:
-        (tops, members), ids = self._indexes[language.family], dict[str, str]()
+        tops, members = self._indexes[language.family]
         # Where no import is needed, what lies around a type is mostly a namespace.
         in_namespaces = language.visibility is not Visibility.NONE
         for at, entry in enumerate(self.documents[file].outline):
             owner = "" if in_namespaces and entry.kind == Kind.TYPE else entry.owner
-            owner_id = ids.get(owner) or ids.setdefault(owner, self.type_id(file, owner))
             for name in _called(entry, language):
                 found = (members if owner else tops).setdefault(name, [])
                 if found and found[-1].file == file and found[-1].owner == owner:
                     found[-1].refs.append((file, at))
                 else:
-                    found.append(Definition(file, [(file, at)], owner, owner_id))
+                    found.append(Definition(file, [(file, at)], owner, self.type_id(file, owner)))
 
     def type_id(self, file: int, name: str) -> str:
         """By folder, since other files there may add members to a type."""
@@ -92,7 +93,7 @@ class Symbols:
         for name in dict.fromkeys(names(entry.signature)):
             if name != entry.name and name[0].isupper():
                 namesakes = self.index_for(file).tops.get(name, ())
-                refs = (ref for each in namesakes for ref in each.refs)
+                refs = (ref for each in namesakes for ref in each.refs[:FIRST_OVERLOADS])
                 if found := [ref for ref in refs if self.entry(ref).kind == Kind.TYPE]:
                     yield max(found, key=lambda each: self.modules.closeness(file, each[0]))
 
