@@ -39,7 +39,7 @@ class _Hit(NamedTuple):
 def search(fragments: Sequence[Fragment], query: str, limit: int) -> list[Match]:
     counts = [fragment.document.word_counts for fragment in fragments]
     weights = {
-        word: rarity(sum(word in each for each in counts), len(counts))
+        word: rarity(sum(word in each.counts for each in counts), len(counts))
         for word in sorted(set(words(query)))
     }
     spelled = set(names(query))

@@ -13,7 +13,7 @@ LENGTH_PENALTY = 0.75
 
 class Bm25:
     def __init__(self, documents: Sequence[WordCounts]) -> None:
-        self._documents = documents
+        self._documents = [document.counts for document in documents]
         lengths = [document.length for document in documents]
         average = sum(lengths) / len(lengths) if any(lengths) else 1
         self._damping = [

@@ -54,8 +54,8 @@ def words(text: str) -> list[str]:
     return [word for run in runs(text, _WORDS_ONLY) for word in split(run)]
 
 
-class WordCounts(dict[str, int]):
-    """The same as `Counter(words(text))`, and faster on a long text."""
+class WordCounts:
+    """`counts` is the same as `Counter(words(text))`, and faster on a long text."""
 
     def __init__(self, text: str) -> None:
         found: Counter[str] = Counter()
@@ -65,8 +65,7 @@ class WordCounts(dict[str, int]):
         for run, count in found.items():
             for word in _cached_split(run) if len(run) <= LONGEST_CACHED_NAME else _split(run):
                 counts[word] = counts.get(word, 0) + count
-        super().__init__(counts)
-        self.length = sum(counts.values())
+        self.counts, self.length = counts, sum(counts.values())
 
 
 def blocks(text: str) -> Iterator[str]:

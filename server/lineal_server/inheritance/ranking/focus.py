@@ -31,7 +31,7 @@ class Focus:
         """Where the child works. A scope may name a folder, or a file that does not exist yet."""
 
         query = dict.fromkeys(
-            [*words(self.goal), *(w for s in self.scopes for w in _path_words(s))]
+            [*words(self.goal), *(w for s in self.scopes for w in _path_words(s).counts)]
         )
         texts = Bm25([fragment.document.word_counts for fragment in fragments])
         holders = texts.holders(query)

@@ -2,6 +2,8 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import groupby
+from operator import itemgetter
 from typing import NamedTuple
 
 from lineal_server.inheritance.cache import Cache
@@ -14,8 +16,6 @@ from lineal_server.text.words import names
 
 MOST_NAMESAKES = 300
 """A name with more definitions than this says nothing by itself."""
-FIRST_OVERLOADS = 4
-"""Among how many definitions of one name in one file a type is looked for."""
 
 Ref = tuple[int, int]
 """A file's index, and an index into its outline."""
@@ -24,7 +24,7 @@ Ref = tuple[int, int]
 @dataclass(slots=True)
 class Definition:
     file: int
-    refs: list[Ref]
+    refs: tuple[Ref, ...]
     """Overloads are one definition."""
     owner: str
     """The name of the type that it is a member of."""
@@ -32,11 +32,34 @@ class Definition:
     """The same, as `Symbols.type_id` gives it."""
 
 
+_Place = tuple[int, int, str, str]
+"""A file, an entry, and its owner's name and id."""
+_WHOSE = itemgetter(0, 2, 3)
+
+
+class ByName:
+    """Most names are never asked for. Until then they are plain tuples, which the GC passes over."""
+
+    def __init__(self, places: Mapping[str, Sequence[_Place]]) -> None:
+        self.names = {name: tuple(each) for name, each in places.items()}
+        self._definitions: dict[str, list[Definition]] = {}
+
+    def __getitem__(self, name: str) -> list[Definition]:
+        if name not in self.names:
+            return []
+        if name not in self._definitions:
+            self._definitions[name] = [
+                Definition(file, tuple(place[:2] for place in overloads), owner, owner_id)
+                for (file, owner, owner_id), overloads in groupby(self.names[name], _WHOSE)
+            ]
+        return self._definitions[name]
+
+
 class Index(NamedTuple):
     """The definitions of one family of languages."""
 
-    tops: dict[str, list[Definition]]
-    members: dict[str, list[Definition]]
+    tops: ByName
+    members: ByName
 
 
 class Symbols:
@@ -48,25 +71,24 @@ class Symbols:
         self.resolved: dict[int, Mapping[Ref, float]] = {}
         """The uses of each file that a child has needed so far."""
         self._types: dict[Ref, Sequence[Ref]] = {}
-        self._indexes = {language.family: Index({}, {}) for language in self.languages}
-        for file, language in enumerate(self.languages):
-            self._add(file, language)
-        for tops, _ in self._indexes.values():
-            for name in [name for name, found in tops.items() if len(found) > MOST_NAMESAKES]:
-                del tops[name]
+        families = dict.fromkeys(language.family for language in self.languages)
+        self._indexes = {family: self._index(family) for family in families}
 
-    def _add(self, file: int, language: Language) -> None:
-        tops, members = self._indexes[language.family]
-        # Where no import is needed, what lies around a type is mostly a namespace.
-        in_namespaces = language.visibility is not Visibility.NONE
-        for at, entry in enumerate(self.documents[file].outline):
-            owner = "" if in_namespaces and entry.kind == Kind.TYPE else entry.owner
-            for name in _called(entry, language):
-                found = (members if owner else tops).setdefault(name, [])
-                if found and found[-1].file == file and found[-1].owner == owner:
-                    found[-1].refs.append((file, at))
-                else:
-                    found.append(Definition(file, [(file, at)], owner, self.type_id(file, owner)))
+    def _index(self, family: str) -> Index:
+        tops: dict[str, list[_Place]] = {}
+        members: dict[str, list[_Place]] = {}
+        for file, language in enumerate(self.languages):
+            # Where no import is needed, what lies around a type is mostly a namespace.
+            in_namespaces = language.visibility is not Visibility.NONE
+            for at, entry in enumerate(
+                self.documents[file].outline if language.family == family else ()
+            ):
+                owner = "" if in_namespaces and entry.kind == Kind.TYPE else entry.owner
+                for name in _called(entry, language):
+                    place = file, at, owner, self.type_id(file, owner)
+                    (members if owner else tops).setdefault(name, []).append(place)
+        telling = {name: found for name, found in tops.items() if len(found) <= MOST_NAMESAKES}
+        return Index(ByName(telling), ByName(members))
 
     def type_id(self, file: int, name: str) -> str:
         """By folder, since other files there may add members to a type."""
@@ -79,7 +101,7 @@ class Symbols:
         return self._indexes[self.languages[file].family]
 
     def named(self, name: str) -> list[Definition]:
-        found = (by_name.get(name, ()) for index in self._indexes.values() for by_name in index)
+        found = (by_name[name] for index in self._indexes.values() for by_name in index)
         return [each for some in found if len(some) <= MOST_NAMESAKES for each in some]
 
     def types_in(self, ref: Ref) -> Sequence[Ref]:
@@ -92,8 +114,8 @@ class Symbols:
         file, entry = ref[0], self.entry(ref)
         for name in dict.fromkeys(names(entry.signature)):
             if name != entry.name and name[0].isupper():
-                namesakes = self.index_for(file).tops.get(name, ())
-                refs = (ref for each in namesakes for ref in each.refs[:FIRST_OVERLOADS])
+                namesakes = self.index_for(file).tops[name]
+                refs = (ref for each in namesakes for ref in each.refs)
                 if found := [ref for ref in refs if self.entry(ref).kind == Kind.TYPE]:
                     yield max(found, key=lambda each: self.modules.closeness(file, each[0]))
 

@@ -68,10 +68,10 @@ class _Resolver:
         tops, sight = self._index.tops, self._sight
         own = {entry.name for entry in self._document.outline if not entry.owner}
         for name in self._importable():
-            if name in tops and name not in own:
+            if name in tops.names and name not in own:
                 self._note([(each, sight.bare(each.file)) for each in self._others(tops[name])])
         for qualifier, name in self._document.references.qualified:
-            if name in tops:
+            if name in tops.names:
                 found = self._others(tops[name])
                 self._note([(each, sight.through(qualifier, each.file)) for each in found])
 
@@ -92,7 +92,7 @@ class _Resolver:
             held |= lineage  # Other files of the package may add methods to its types.
         for name, qualifiers in self._qualifiers().items():
             found, is_explained = self._index.members[name], name in own
-            if name in self._index.tops and "new" not in qualifiers:
+            if name in self._index.tops.names and "new" not in qualifiers:
                 found = [each for each in found if each.owner != name]  # It is no constructor.
             if qualifiers & _SUPER or (qualifiers & _SELF and name not in own):
                 inherited = self._others([each for each in found if each.owner_id in lineage])
@@ -117,7 +117,7 @@ class _Resolver:
         implied = [("self", name) for name in bare] if self._language.implicit_self else []
         found: dict[str, set[str]] = {}
         for qualifier, name in (*qualified, *implied):
-            if name in self._index.members:
+            if name in self._index.members.names:
                 found.setdefault(name, set()).add(qualifier)
         return found
 
