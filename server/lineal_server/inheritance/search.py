@@ -37,13 +37,12 @@ class _Hit(NamedTuple):
 
 
 def search(fragments: Sequence[Fragment], query: str, limit: int) -> list[Match]:
-    counts = [fragment.document.word_counts for fragment in fragments]
-    weights = {
-        word: rarity(sum(word in each.counts for each in counts), len(counts))
-        for word in sorted(set(words(query)))
-    }
+    texts = Bm25([fragment.document.word_counts for fragment in fragments])
+    asked = sorted(set(words(query)))
+    holders = texts.holders(asked)
+    weights = {word: rarity(len(holders.get(word, ())), len(fragments)) for word in asked}
     spelled = set(names(query))
-    scores = Bm25(counts).scores(weights)
+    scores = texts.scores_of(holders)
     top = max(scores, default=0) or 1
     for at, fragment in enumerate(fragments):
         defines = scores[at] and not spelled.isdisjoint(fragment.document.outline.names)

@@ -108,9 +108,8 @@ class Sketch:
         """A key with nothing under it would read as one that has no value."""
         if self.outline[index].kind != Kind.KEY or self.depths[index] is Depth.FULL:
             return False
-        return index not in parents and any(
-            e.parent == index for e in self.outline[index + 1 : index + 2]
-        )
+        has_children = index + 1 < len(self.outline) and self.outline[index + 1].parent == index
+        return has_children and index not in parents
 
     def _names(self, siblings: list[int]) -> Iterator[str]:
         names = list(dict.fromkeys(self.outline[index].name for index in siblings))

@@ -78,11 +78,11 @@ class Symbols:
         tops: dict[str, list[_Place]] = {}
         members: dict[str, list[_Place]] = {}
         for file, language in enumerate(self.languages):
+            if language.family != family:
+                continue
             # Where no import is needed, what lies around a type is mostly a namespace.
             in_namespaces = language.visibility is not Visibility.NONE
-            for at, entry in enumerate(
-                self.documents[file].outline if language.family == family else ()
-            ):
+            for at, entry in enumerate(self.documents[file].outline):
                 owner = "" if in_namespaces and entry.kind == Kind.TYPE else entry.owner
                 for name in _called(entry, language):
                     place = file, at, owner, self.type_id(file, owner)
